@@ -1,0 +1,1 @@
+//! The vertex library of ipusim

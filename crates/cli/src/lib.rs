@@ -1,0 +1,1 @@
+//! The command line of ipusim, an open simulator of Graphcore's IPU

@@ -1,0 +1,32 @@
+//! The vocabulary that every part of ipusim shares: element types, targets, source origins, the error
+//! type and host arrays.
+//!
+//! ```
+//! use ipusim_core::{Array, DType, Target};
+//!
+//! let array = Array::new(&[2, 2], &[1.0_f32, 2.0, 3.0, 4.0])?;
+//! assert_eq!(array.dtype(), DType::Float32);
+//! assert_eq!(Target::mk2().tiles(), 1472);
+//! # Ok::<(), ipusim_core::Error>(())
+//! ```
+
+mod array;
+mod buffer;
+mod element;
+mod error;
+pub mod limits;
+mod origin;
+mod scalar;
+mod sparse;
+mod target;
+pub mod text;
+
+pub use array::{Array, element_count};
+pub use buffer::Buffer;
+pub use element::{Bool, DType, Element};
+pub use error::{Code, Error, Label, Result};
+pub use half::f16;
+pub use origin::{Location, Origin};
+pub use scalar::Scalar;
+pub use sparse::SparseMatrix;
+pub use target::Target;

@@ -1,0 +1,22 @@
+//! The sizes past which ipusim refuses a program with a `limit` error. `docs/limits.md` lists them.
+
+/// Elements in one tensor or array.
+pub const ELEMENTS: usize = 1 << 32;
+/// Dimensions of one tensor or array.
+pub const RANK: usize = 32;
+/// Tiles over all the IPUs of a target.
+pub const TILES: usize = 1 << 16;
+/// Bytes of memory on one tile.
+pub const TILE_BYTES: usize = 1 << 26;
+/// Vertices added one at a time to a graph.
+pub const VERTICES: usize = 1 << 22;
+/// Steps in a graph's program. A loop's body counts once.
+pub const STEPS: usize = 1 << 20;
+/// Variables in a graph, the temporaries of ops included.
+pub const VARIABLES: usize = 1 << 20;
+/// Separately strided parts of one view.
+pub const VIEW_PARTS: usize = 1 << 22;
+/// Loops and branches inside one another.
+pub const NESTING: usize = 256;
+/// Supersteps in one run, unless the caller sets another bound.
+pub const SUPERSTEPS: u64 = 10_000_000;

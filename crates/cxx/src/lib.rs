@@ -1,0 +1,1 @@
+//! Poplar C++ codelets for ipusim

@@ -1,0 +1,1 @@
+//! An open simulator of Graphcore's IPU

@@ -1,0 +1,1 @@
+//! The Codelet derive of ipusim

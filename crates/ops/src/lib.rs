@@ -1,0 +1,1 @@
+//! The planners and operations of ipusim

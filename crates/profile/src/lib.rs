@@ -1,0 +1,1 @@
+//! The profile file of ipusim and every view of it

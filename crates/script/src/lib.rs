@@ -1,0 +1,1 @@
+//! Starlark programs for ipusim

@@ -1,0 +1,1 @@
+//! The simulated IPU: tile memory, exchange and the BSP engine
