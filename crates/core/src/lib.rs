@@ -14,6 +14,7 @@ mod array;
 mod buffer;
 mod element;
 mod error;
+pub mod file;
 pub mod limits;
 mod origin;
 mod scalar;
