@@ -1,1 +1,11 @@
-//! The vertex library of ipusim
+//! The vertex library. Each codelet has a file with its fields, its arithmetic, its cycles and its tests.
+
+// The derive names its support through `::ipusim`, which is the only crate that users depend on.
+extern crate ipusim_sim as ipusim;
+
+use ipusim_sim::codelet::Library;
+
+/// Every codelet here, by name.
+pub fn library() -> Library {
+    Library::new()
+}

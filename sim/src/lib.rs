@@ -1,1 +1,17 @@
-//! The simulated IPU: tile memory, exchange and the BSP engine
+//! The simulated machine: the codelet interface, tile memory, exchange and the BSP engine.
+
+// The derive names its support through `::ipusim`, which is the only crate that users depend on.
+extern crate self as ipusim;
+
+pub mod bench;
+pub mod codelet;
+mod sanitize;
+
+#[doc(hidden)]
+pub mod __derive {
+    pub use ipusim_core::{Bool, Element, f16};
+
+    pub use crate::codelet::{
+        Bind, Codelet, Definition, Field, FieldType, Frame, Kind, Role, StateType, Variant, field, run,
+    };
+}

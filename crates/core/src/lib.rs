@@ -28,6 +28,6 @@ pub use element::{Bool, DType, Element};
 pub use error::{Code, Error, Label, Result};
 pub use half::f16;
 pub use origin::{Location, Origin};
-pub use scalar::Scalar;
+pub use scalar::{Scalar, Word};
 pub use sparse::SparseMatrix;
 pub use target::Target;

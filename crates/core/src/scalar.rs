@@ -46,6 +46,33 @@ impl Scalar {
     }
 }
 
+/// A value that [`Scalar::to_bits`] can stand for: an element, or Rust's `bool`.
+pub trait Word {
+    /// The type of its bits.
+    const STORED_AS: DType;
+
+    /// Reads the low end of a little-endian word.
+    fn from_word(word: u32) -> Self;
+}
+
+impl<T: Element> Word for T {
+    const STORED_AS: DType = T::DTYPE;
+
+    #[inline]
+    fn from_word(word: u32) -> Self {
+        bytemuck::pod_read_unaligned(&word.to_le_bytes()[..size_of::<T>()])
+    }
+}
+
+impl Word for bool {
+    const STORED_AS: DType = DType::Bool;
+
+    #[inline]
+    fn from_word(word: u32) -> Self {
+        word != 0
+    }
+}
+
 impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -1,0 +1,150 @@
+//! Runs one vertex with no graph, for a codelet's unit tests.
+
+mod outcome;
+#[cfg(test)]
+mod tests;
+
+use ipusim_core::{Array, Buffer, Code, DType, Element, Error, Result, Target, ensure};
+pub use outcome::BenchRun;
+
+use crate::{
+    codelet::{Argument, Arguments, Codelet, Definition, Operand, Operands, Resolved, Setting},
+    sanitize::{DEFINED, Finding, Inspector, Watched},
+};
+
+/// Bytes on each side of a field, which must come through a run unchanged.
+const GUARD_BYTES: usize = Buffer::ALIGN;
+const GUARD: u8 = 0xc3;
+
+/// The widest access of a tile, so the widest misalignment that could matter.
+const WIDEST_ACCESS: usize = 16;
+
+impl Operands for Array {
+    fn dtype(&self) -> DType {
+        self.dtype()
+    }
+
+    fn elements(&self) -> usize {
+        self.len()
+    }
+}
+
+/// One vertex, its fields' data, and no graph. Every run is under the sanitizer, with guards around each
+/// field. As in a graph, the data's types select the codelet's type parameters.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Bench {
+    arguments: Arguments<Array>,
+    target: Target,
+}
+
+impl Bench {
+    /// A bench for `C`, on a Mk2 tile.
+    pub fn of<C: Codelet>() -> Self {
+        Self::new(&C::definition())
+    }
+
+    /// A bench for a codelet from a library.
+    pub fn new(definition: &Definition) -> Self {
+        Self { arguments: Arguments::new(definition.clone()), target: Target::default() }
+    }
+
+    /// Runs on a tile of another target.
+    pub fn target(self, target: Target) -> Self {
+        Self { target, ..self }
+    }
+
+    /// Gives data to an input or an in-out. A scalar field takes one element.
+    pub fn connect(mut self, field: &str, data: impl Into<Array>) -> Self {
+        self.arguments.give(field, Argument::One(data.into()));
+        self
+    }
+
+    /// Gives vectors to a list field. For a list of outputs, only their types and lengths matter.
+    pub fn connect_list(mut self, field: &str, data: impl IntoIterator<Item = impl Into<Array>>) -> Self {
+        self.arguments.give(field, Argument::List(data.into_iter().map(Into::into).collect()));
+        self
+    }
+
+    /// Makes room for an output of `len` elements.
+    pub fn output<T: Element>(self, field: &str, len: usize) -> Self {
+        self.connect(field, vec![T::default(); len])
+    }
+
+    /// Sets a state field.
+    pub fn set(mut self, field: &str, value: impl Into<Setting>) -> Self {
+        self.arguments.give(field, Argument::Setting(value.into()));
+        self
+    }
+
+    /// Runs the vertex with every field well aligned.
+    pub fn run(&self) -> Result<BenchRun> {
+        let vertex = self.resolve()?;
+        self.run_shifted(&vertex, &vec![0; vertex.operands.len()])
+    }
+
+    /// Runs the vertex with each field in turn at every alignment that the codelet allows it, and fails
+    /// unless all runs give the same outputs. Returns the well-aligned run.
+    pub fn run_at_every_alignment(&self) -> Result<BenchRun> {
+        let (vertex, aligned) = (self.resolve()?, self.run()?);
+        for (position, &(field, port, _)) in vertex.operands.iter().enumerate() {
+            for shift in (0..WIDEST_ACCESS).step_by(port.align).skip(1) {
+                let mut shifts = vec![0; vertex.operands.len()];
+                shifts[position] = shift;
+                let name = &vertex.definition.variants()[vertex.variant].fields()[field].name;
+                let placement = format!("with `{name}` {shift} bytes past a {WIDEST_ACCESS}-byte boundary");
+                let shifted = self.run_shifted(&vertex, &shifts).map_err(|error| error.note(&placement))?;
+                ensure!(shifted.outputs == aligned.outputs, Fault, "the outputs change {placement}");
+            }
+        }
+        Ok(aligned)
+    }
+
+    fn resolve(&self) -> Result<Resolved<Array>> {
+        self.target.validate()?;
+        self.arguments.clone().resolve()
+    }
+
+    fn run_shifted(&self, vertex: &Resolved<Array>, shifts: &[usize]) -> Result<BenchRun> {
+        let Resolved { definition, variant, operands, words } = vertex;
+        let (name, variant) = (definition.variant_name(*variant), &definition.variants()[*variant]);
+        let mut cells = Vec::new();
+        for ((_, _, data), shift) in operands.iter().zip(shifts) {
+            let inside = GUARD_BYTES + shift..GUARD_BYTES + shift + data.bytes().len();
+            let mut cell = Buffer::zeroed(inside.end + GUARD_BYTES)?;
+            cell.fill(GUARD);
+            cell[inside.clone()].copy_from_slice(data.bytes());
+            cells.push((cell, inside));
+        }
+        let mut watched: Vec<Watched> = (operands.iter().zip(&mut cells))
+            .map(|(&(field, port, _), (cell, inside))| {
+                let (tags, bytes) = (vec![DEFINED; inside.len()], &mut cell[inside.clone()]);
+                let bytes = if port.writes() { Operand::Exclusive(bytes) } else { Operand::Shared(bytes) };
+                Watched { field, port, bytes, tags }
+            })
+            .collect();
+
+        let mut inspector = Inspector::default();
+        let cost = inspector.run((variant, definition.kind()), &mut watched, words, &self.target);
+        let cost = cost.map_err(|finding| match finding {
+            Finding::Error(error) => error.context(format!("`{name}`")),
+            Finding::Steered { .. } => unreachable!("all data on the bench is defined"),
+        })?;
+
+        let mut outputs = Vec::new();
+        for ((field, port, data), (cell, inside)) in operands.iter().zip(cells) {
+            let field = &variant.fields()[*field].name;
+            if cell[..inside.start].iter().chain(&cell[inside.end..]).any(|&byte| byte != GUARD) {
+                return Err(Error::new(Code::OutOfBounds, format!("`{name}` writes just outside `{field}`")));
+            }
+            if port.writes() {
+                outputs.push((
+                    field.clone(),
+                    Array::from_bytes(port.dtype, data.shape(), cell[inside].to_vec())?,
+                ));
+            }
+        }
+        let worker_cycles = inspector.worker_costs.iter().map(|cost| cost.cycles(&self.target)).collect();
+        Ok(BenchRun { name, outputs, cycles: cost.cycles(&self.target), worker_cycles })
+    }
+}

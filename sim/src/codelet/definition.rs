@@ -1,0 +1,229 @@
+//! A codelet with its Rust or C++ type erased.
+
+use std::{fmt, sync::Arc};
+
+use ipusim_core::{DType, Result};
+
+use super::{Cost, Frame, StateType, panics};
+
+/// How a vertex occupies its tile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// One worker. A tile runs several of these side by side.
+    Worker,
+    /// Every worker, each on its own part.
+    MultiWorker,
+    /// The supervisor, which starts workers as it sees fit.
+    Supervisor,
+}
+
+/// What a vertex may do with a tensor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Read it.
+    Input,
+    /// Write all of it.
+    Output,
+    /// Read it, and write any of it.
+    InOut,
+}
+
+/// How much a tensor field takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// One element.
+    Scalar,
+    /// A run of elements.
+    Vector,
+    /// Any number of runs.
+    List,
+}
+
+/// A field that is connected to tensors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Port {
+    /// What the vertex does with it.
+    pub access: Access,
+    /// The type of its elements.
+    pub dtype: DType,
+    /// How much it takes.
+    pub form: Form,
+    /// The alignment of each run in bytes: a power of two.
+    pub align: usize,
+    /// Whether it must lie in interleaved memory.
+    pub interleaved: bool,
+}
+
+impl Port {
+    /// A port that needs only its elements' own alignment.
+    pub fn new(access: Access, dtype: DType, form: Form) -> Self {
+        Self { access, dtype, form, align: dtype.size(), interleaved: false }
+    }
+
+    /// Whether the vertex may write to it.
+    pub fn writes(self) -> bool {
+        self.access != Access::Input
+    }
+
+    /// Whether the vertex may read what was there before.
+    pub fn reads(self) -> bool {
+        self.access != Access::Output
+    }
+}
+
+/// What a field is given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Tensors.
+    Tensor(Port),
+    /// A value.
+    State(StateType),
+}
+
+/// Prints as a type, such as `Input<[float32]>`.
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::State(StateType::Number(dtype)) => write!(f, "{dtype}"),
+            Self::State(StateType::Choice(names)) => write!(f, "\"{}\"", names.join("\" | \"")),
+            Self::Tensor(Port { access, dtype, form, .. }) => match form {
+                Form::Scalar => write!(f, "{access:?}<{dtype}>"),
+                Form::Vector => write!(f, "{access:?}<[{dtype}]>"),
+                Form::List => write!(f, "List<{access:?}<[{dtype}]>>"),
+            },
+        }
+    }
+}
+
+/// A field of a codelet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Field {
+    /// The name that programs use.
+    pub name: String,
+    /// What it means. It may be empty.
+    pub doc: String,
+    /// What it is given.
+    pub role: Role,
+}
+
+/// The code of a codelet. It is called from several threads at once.
+pub trait Kernel: Send + Sync + 'static {
+    /// Runs a vertex, or the one worker of it that the frame names.
+    fn run(&self, frame: &mut Frame<'_, '_>) -> Result<Cost>;
+}
+
+impl<F: Fn(&mut Frame<'_, '_>) -> Result<Cost> + Send + Sync + 'static> Kernel for F {
+    #[inline]
+    fn run(&self, frame: &mut Frame<'_, '_>) -> Result<Cost> {
+        self(frame)
+    }
+}
+
+/// A codelet for one choice of its type parameters.
+pub struct Variant {
+    types: Vec<DType>,
+    fields: Vec<Field>,
+    kernel: Box<dyn Kernel>,
+}
+
+impl Variant {
+    /// A variant whose `kernel` takes `fields` in order.
+    pub fn new(types: Vec<DType>, fields: Vec<Field>, kernel: impl Kernel) -> Self {
+        panics::install_hook();
+        Self { types, fields, kernel: Box::new(kernel) }
+    }
+
+    /// The type arguments.
+    pub fn types(&self) -> &[DType] {
+        &self.types
+    }
+
+    /// The fields, in order.
+    pub fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    /// Runs the kernel. A panic becomes an error.
+    #[inline]
+    pub fn run(&self, mut frame: Frame<'_, '_>) -> Result<Cost> {
+        panics::contain(|| self.kernel.run(&mut frame))
+    }
+}
+
+/// A codelet, whatever it was written in. Clones are cheap.
+#[derive(Clone)]
+pub struct Definition(Arc<Parts>);
+
+struct Parts {
+    name: String,
+    doc: String,
+    kind: Kind,
+    variants: Vec<Variant>,
+    apart: Vec<(usize, usize)>,
+}
+
+impl Definition {
+    /// The name that programs use.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// What it does, in a sentence or two.
+    pub fn doc(&self) -> &str {
+        &self.0.doc
+    }
+}
+
+// For the simulator's own crates; no part of the stable API.
+#[doc(hidden)]
+impl Definition {
+    /// There must be a variant, and all must have the same field names. `apart` holds pairs of field numbers
+    /// that may not share a memory element.
+    pub fn new(
+        name: &str,
+        doc: &str,
+        kind: Kind,
+        variants: Vec<Variant>,
+        apart: Vec<(usize, usize)>,
+    ) -> Self {
+        assert!(!variants.is_empty(), "codelet `{name}` has no variant");
+        Self(Arc::new(Parts { name: name.to_owned(), doc: doc.to_owned(), kind, variants, apart }))
+    }
+
+    #[inline]
+    pub fn kind(&self) -> Kind {
+        self.0.kind
+    }
+
+    #[inline]
+    pub fn variants(&self) -> &[Variant] {
+        &self.0.variants
+    }
+
+    pub fn apart(&self) -> &[(usize, usize)] {
+        &self.0.apart
+    }
+
+    /// The name with a variant's type arguments, such as `Cast<float16, float32>`.
+    pub fn variant_name(&self, variant: usize) -> String {
+        let types: Vec<_> = self.variants()[variant].types.iter().map(|dtype| dtype.name()).collect();
+        if types.is_empty() {
+            self.name().to_owned()
+        } else {
+            format!("{}<{}>", self.name(), types.join(", "))
+        }
+    }
+}
+
+/// Definitions are equal if they are clones of one another.
+impl PartialEq for Definition {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl fmt::Debug for Definition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Definition").field(&self.name()).finish()
+    }
+}

@@ -1,0 +1,83 @@
+//! One call of a kernel.
+
+use std::{mem, slice};
+
+use ipusim_core::Target;
+
+/// The bytes behind a scalar field, a vector field, or one vector of a list.
+#[derive(Debug)]
+pub enum Operand<'tile> {
+    /// Of an input.
+    Shared(&'tile [u8]),
+    /// Of an output or an in-out.
+    Exclusive(&'tile mut [u8]),
+}
+
+/// A vertex's operands and state, which its kernel takes in the order of the fields.
+///
+/// A state field is one word. A list is one word, its length, and then that many operands. Taking anything
+/// other than what the fields declare panics.
+pub struct Frame<'call, 'tile> {
+    operands: slice::IterMut<'call, Operand<'tile>>,
+    words: slice::Iter<'call, u32>,
+    target: &'call Target,
+    worker: Option<usize>,
+    rehearsal: bool,
+}
+
+impl<'call, 'tile> Frame<'call, 'tile> {
+    /// A call that runs the whole vertex.
+    #[inline]
+    pub fn new(operands: &'call mut [Operand<'tile>], words: &'call [u32], target: &'call Target) -> Self {
+        Self { operands: operands.iter_mut(), words: words.iter(), target, worker: None, rehearsal: false }
+    }
+
+    pub(crate) fn for_worker(self, worker: Option<usize>) -> Self {
+        Self { worker, ..self }
+    }
+
+    pub(crate) fn rehearsing(self) -> Self {
+        Self { rehearsal: true, ..self }
+    }
+
+    /// The machine.
+    #[inline]
+    pub fn target(&self) -> &'call Target {
+        self.target
+    }
+
+    /// The one worker of a multi-worker vertex to run, or `None` to run the whole vertex.
+    #[inline]
+    pub fn worker(&self) -> Option<usize> {
+        self.worker
+    }
+
+    /// Whether the sanitizer is trying the vertex on other data, so that it should print nothing.
+    pub fn is_rehearsal(&self) -> bool {
+        self.rehearsal
+    }
+
+    /// Takes a state value, or the length of a list.
+    #[inline]
+    pub fn next_word(&mut self) -> u32 {
+        *self.words.next().expect("the vertex has a word for each state and list field")
+    }
+
+    /// Takes an input.
+    #[inline]
+    pub fn next_input(&mut self) -> &'tile [u8] {
+        match self.operands.next() {
+            Some(Operand::Shared(bytes)) => bytes,
+            _ => panic!("the vertex's next operand is not an input"),
+        }
+    }
+
+    /// Takes an output or an in-out.
+    #[inline]
+    pub fn next_output(&mut self) -> &'tile mut [u8] {
+        match self.operands.next() {
+            Some(Operand::Exclusive(bytes)) => mem::take(bytes),
+            _ => panic!("the vertex's next operand is not an output"),
+        }
+    }
+}

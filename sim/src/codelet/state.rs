@@ -1,0 +1,132 @@
+//! Vertex state: the plain fields, fixed when the graph is built.
+
+use std::borrow::Cow;
+
+use ipusim_core::{Code, DType, Error, Result, Scalar, Word, bail, f16, text};
+
+use super::{FieldType, Frame, Role};
+
+/// The type of a state field. Each value is stored as one word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StateType {
+    /// A number or a truth value, as its bits.
+    Number(DType),
+    /// One of these names, as its position.
+    Choice(&'static [&'static str]),
+}
+
+/// A value for a state field: a number, a truth value, or the name of a choice.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Setting {
+    /// A number or a truth value.
+    Number(Scalar),
+    /// The name of one value of an enum made by `choices!`.
+    Choice(Cow<'static, str>),
+}
+
+macro_rules! settings {
+    ($variant:ident: $($type:ty),*) => {$(
+        impl From<$type> for Setting {
+            fn from(value: $type) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*};
+}
+
+settings!(Number: Scalar, i64, i32, u32, i16, u16, i8, u8, usize, f64, f32, f16, bool);
+settings!(Choice: &'static str, String);
+
+impl StateType {
+    /// The word that stands for `setting`.
+    pub fn encode(self, setting: &Setting) -> Result<u32> {
+        match (self, setting) {
+            (Self::Number(dtype), Setting::Number(value)) => value.to_bits(dtype),
+            (Self::Number(dtype), Setting::Choice(name)) => bail!(TypeMismatch, "`{name}` is not a {dtype}"),
+            (Self::Choice(names), Setting::Choice(name)) => {
+                names.iter().position(|known| known == name).map(|position| position as u32).ok_or_else(
+                    || {
+                        Error::new(Code::UnknownName, format!("`{name}` is not one of its choices"))
+                            .help(text::suggest(name, names.iter().copied()))
+                    },
+                )
+            }
+            (Self::Choice(names), Setting::Number(value)) => {
+                bail!(TypeMismatch, "{value} is not one of `{}`", names.join("`, `"))
+            }
+        }
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<'tile, T: Word> FieldType<'tile> for T {
+    fn role() -> Role {
+        Role::State(StateType::Number(T::STORED_AS))
+    }
+
+    #[inline]
+    fn take(frame: &mut Frame<'_, 'tile>) -> Self {
+        T::from_word(frame.next_word())
+    }
+}
+
+/// Declares an enum that can be a codelet's state. Programs set it by name.
+///
+/// ```
+/// ipusim_sim::choices! {
+///     /// Which way to round.
+///     pub enum Rounding {
+///         /// Towards minus infinity.
+///         Down = "down",
+///         /// Towards plus infinity.
+///         Up = "up",
+///     }
+/// }
+/// assert_eq!(Rounding::from_name("up"), Some(Rounding::Up));
+/// ```
+#[macro_export]
+macro_rules! choices {
+    ($(#[$meta:meta])* $vis:vis enum $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal),+ $(,)? }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        $vis enum $name {
+            $($(#[$doc])* $variant),+
+        }
+
+        #[allow(dead_code)]
+        impl $name {
+            /// Every choice.
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+            /// The name of every choice.
+            pub const NAMES: &[&str] = &[$($text),+];
+
+            /// The name that programs use.
+            pub fn name(self) -> &'static str {
+                Self::NAMES[self as usize]
+            }
+
+            /// The choice of this name.
+            pub fn from_name(name: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|choice| choice.name() == name)
+            }
+        }
+
+        impl From<$name> for $crate::codelet::Setting {
+            fn from(choice: $name) -> Self {
+                choice.name().into()
+            }
+        }
+
+        impl<'tile> $crate::codelet::FieldType<'tile> for $name {
+            fn role() -> $crate::codelet::Role {
+                $crate::codelet::Role::State($crate::codelet::StateType::Choice(Self::NAMES))
+            }
+
+            #[inline]
+            fn take(frame: &mut $crate::codelet::Frame<'_, 'tile>) -> Self {
+                Self::ALL[frame.next_word() as usize]
+            }
+        }
+    };
+}
