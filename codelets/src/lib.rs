@@ -3,9 +3,11 @@
 // The derive names its support through `::ipusim`, which is the only crate that users depend on.
 extern crate ipusim_sim as ipusim;
 
+pub mod sparse;
+
 use ipusim_sim::codelet::Library;
 
 /// Every codelet here, by name.
 pub fn library() -> Library {
-    Library::new()
+    sparse::register(Library::new())
 }
