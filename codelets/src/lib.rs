@@ -3,11 +3,12 @@
 // The derive names its support through `::ipusim`, which is the only crate that users depend on.
 extern crate ipusim_sim as ipusim;
 
+pub mod indexing;
 pub mod sparse;
 
 use ipusim_sim::codelet::Library;
 
 /// Every codelet here, by name.
 pub fn library() -> Library {
-    sparse::register(Library::new())
+    sparse::register(indexing::register(Library::new()))
 }

@@ -1,0 +1,205 @@
+//! What the multi-slice and multi-update codelets share: how workers divide a list of lookups, and the cost.
+
+use std::ops::Range;
+
+use ipusim_core::{Code, DType, Error, Result, Target, ensure};
+use ipusim_sim::codelet::{Cost, Worker};
+
+use super::expect_rows;
+
+/// Slots to move on to the next of a vertex's tables.
+const NEXT_TABLE_SLOTS: usize = 6;
+/// Slots for one step of both binary searches of sorted offsets, and to start and finish them.
+const SEARCH_STEP_SLOTS: usize = 20;
+const SEARCH_SETUP_SLOTS: usize = 29;
+
+/// A worker's slots for scanning offsets. The counts are those of PopLibs' cycle estimators.
+#[derive(Clone, Copy, Debug)]
+pub struct ScanCost {
+    setup: usize,
+    hit: usize,
+    miss: usize,
+}
+
+impl ScanCost {
+    /// For `MultiSlice` on rows of `width`.
+    pub fn slice(target: &Target, dtype: DType, width: usize) -> Self {
+        // Narrow elements may be misaligned, so they move in half vectors.
+        let lanes = target.lanes(dtype) / if dtype.size() < 4 { 2 } else { 1 };
+        let step_slots = if dtype.size() == 1 { 3 } else { 2 };
+        Self { setup: 30, hit: 19 + step_slots * width.div_ceil(lanes), miss: 8 }
+    }
+
+    /// For `MultiUpdate`.
+    pub fn overwrite(target: &Target, dtype: DType, width: usize) -> Self {
+        Self { setup: 29, ..Self::slice(target, dtype, width) }
+    }
+
+    /// For `MultiUpdateOp`, or given the type of its scale, for `ScaledMultiUpdateOp`.
+    pub fn combine(dtype: DType, width: usize, scale: Option<DType>) -> Self {
+        let (half, scaled) = (dtype == DType::Float16, scale.is_some());
+        let wide_scale = half && scale == Some(DType::Float32);
+        let unrolled = match (scaled, half, width) {
+            (true, false, 2) => Some(8),
+            (true, false, 4) => Some(16),
+            (true, true, 4) => Some(if wide_scale { 12 } else { 9 }),
+            _ => None,
+        };
+        let (setup, hit) = if !half {
+            (if scaled { 38 } else { 32 }, 8 + 3 * width)
+        } else {
+            let columns = match (width % 2, wide_scale) {
+                (0, false) => 3 * (width / 2).saturating_sub(1),
+                (0, true) => 4 * (width / 2).saturating_sub(1),
+                _ => 20 * width,
+            };
+            (if scaled { 37 } else { 33 }, 12 + usize::from(scaled) + columns)
+        };
+        unrolled.map_or(Self { setup, hit, miss: 5 }, |hit| Self { setup: setup - 1, hit, miss: 5 })
+    }
+
+    /// The cost for a worker that visits so many tables, and finds so many offsets in and out of its range.
+    pub fn of(self, tables: usize, hits: usize, misses: usize) -> Cost {
+        let further = NEXT_TABLE_SLOTS * tables.saturating_sub(1);
+        Cost::slots((self.setup + further + hits * self.hit + misses * self.miss) as u64)
+    }
+}
+
+/// A value for `max_elements_per_worker`: an even share of `rows`, rounded up so that it ends on a word.
+pub fn rows_per_worker(target: &Target, dtype: DType, rows: usize, width: usize) -> usize {
+    let shared_zeros = (width * dtype.size()).trailing_zeros();
+    let grain = target.atomic_store_bytes.checked_shr(shared_zeros).unwrap_or(0).max(1);
+    rows.div_ceil(target.workers).next_multiple_of(grain)
+}
+
+/// The fields of a vertex that say which rows go where.
+pub struct Lookups<'a> {
+    pub offsets: &'a [u32],
+    pub base_len: usize,
+    pub sub_len: usize,
+    pub base_offset: u32,
+    pub rows: usize,
+    pub width: usize,
+    pub per_worker: usize,
+    pub sorted: bool,
+    pub split_columns: bool,
+}
+
+/// The [`Lookups`] of a codelet with the usual field names.
+macro_rules! lookups {
+    ($vertex:ident, $split_columns:expr) => {
+        $crate::indexing::lookups::Lookups {
+            offsets: &$vertex.offsets,
+            base_len: $vertex.base_t.len(),
+            sub_len: $vertex.sub_t.len(),
+            base_offset: $vertex.base_offset,
+            rows: $vertex.num_base_elements as usize,
+            width: $vertex.region_size as usize,
+            per_worker: $vertex.max_elements_per_worker as usize,
+            sorted: $vertex.indices_are_sorted,
+            split_columns: $split_columns,
+        }
+    };
+}
+pub(super) use lookups;
+
+/// What the workers divide among themselves.
+#[derive(Clone, Copy)]
+pub enum Share {
+    /// Each takes a run of the offsets.
+    Offsets,
+    /// Each owns a run of the base rows, and scans every offset for them in order.
+    BaseRows,
+}
+
+impl Lookups<'_> {
+    /// Calls `visit(base, sub)` with the elements of each row that falls to `worker`, and returns the cost.
+    /// `cost` is given the columns that the worker handles.
+    #[inline]
+    pub fn scan(
+        &self,
+        worker: Worker,
+        share: Share,
+        cost: impl Fn(usize) -> ScanCost,
+        mut visit: impl FnMut(Range<usize>, Range<usize>),
+    ) -> Result<Cost> {
+        let tables = self.tables()?;
+        let (each, width) = (self.offsets.len() / tables, self.width);
+        let mut columns = 0..width;
+        let stride = if matches!(share, Share::Offsets) { each } else { self.rows };
+        let mut mine = 0..tables * stride;
+        if self.split_columns && self.offsets.len() == 1 {
+            columns = self.run_of(worker, width)?;
+        } else {
+            mine = self.run_of(worker, tables * stride)?;
+        }
+        let visited = if mine.is_empty() { 0..0 } else { mine.start / stride..mine.end.div_ceil(stride) };
+
+        let (mut hits, mut scanned, mut searches) = (0, 0, Cost::default());
+        for table in visited.clone() {
+            let part = mine.start.saturating_sub(table * stride)..(mine.end - table * stride).min(stride);
+            let (positions, rows) = match share {
+                Share::Offsets => (part, 0..self.rows),
+                Share::BaseRows => (0..each, part),
+            };
+            let mut positions = table * each + positions.start..table * each + positions.end;
+            let lowest = self.base_offset as usize + rows.start;
+            if self.sorted {
+                let steps = positions.len().next_power_of_two().trailing_zeros() as usize;
+                searches += Cost::slots((SEARCH_SETUP_SLOTS + SEARCH_STEP_SLOTS * steps) as u64);
+                let below = |row| self.offsets[positions.clone()].partition_point(|&at| (at as usize) < row);
+                let (first, last) = (below(lowest), below(lowest + rows.len()));
+                positions = positions.start + first..positions.start + last.max(first);
+            }
+            scanned += positions.len();
+            let first_row = table * self.rows + rows.start;
+            for (position, &offset) in positions.clone().zip(&self.offsets[positions]) {
+                let row = (offset as usize).wrapping_sub(lowest);
+                if row < rows.len() {
+                    let (base, sub) = ((first_row + row) * width, position * width);
+                    visit(base + columns.start..base + columns.end, sub + columns.start..sub + columns.end);
+                    hits += 1;
+                }
+            }
+        }
+        Ok(searches + cost(columns.len()).of(visited.len(), hits, scanned - hits))
+    }
+
+    /// How many tables `base_t` holds.
+    fn tables(&self) -> Result<usize> {
+        let tables = self.base_len.checked_div(self.rows * self.width).unwrap_or(1).max(1);
+        expect_rows("base_t", self.base_len, tables * self.rows, self.width)?;
+        expect_rows("sub_t", self.sub_len, self.offsets.len(), self.width)?;
+        let count = self.offsets.len();
+        ensure!(count.is_multiple_of(tables), OutOfBounds, "{tables} tables cannot share {count} offsets");
+        Ok(tables)
+    }
+
+    fn run_of(&self, worker: Worker, len: usize) -> Result<Range<usize>> {
+        let (each, workers) = (self.per_worker, worker.count());
+        if each * workers < len {
+            let message = format!("{workers} workers that take {each} each cannot cover {len}");
+            return Err(Error::new(Code::OutOfBounds, message).help("raise `max_elements_per_worker`"));
+        }
+        Ok((worker.id() * each).min(len)..((worker.id() + 1) * each).min(len))
+    }
+}
+
+/// A bench for `C` with rows of `width` in one table from row 0, and the work shared in runs of `per_worker`.
+#[cfg(test)]
+pub fn bench<C: ipusim_sim::codelet::Codelet, T: ipusim_core::Element>(
+    offsets: &[u32],
+    (base, sub): (&[T], &[T]),
+    width: usize,
+    per_worker: usize,
+) -> ipusim_sim::bench::Bench {
+    ipusim_sim::bench::Bench::of::<C>()
+        .connect("offsets", offsets)
+        .connect("base_t", base)
+        .connect("sub_t", sub)
+        .set("base_offset", 0)
+        .set("num_base_elements", base.len() / width)
+        .set("region_size", width)
+        .set("max_elements_per_worker", per_worker)
+        .set("indices_are_sorted", false)
+}

@@ -1,0 +1,124 @@
+//! What the four dynamic slice codelets share: a window of rows that wraps, and what copying it costs.
+
+use std::ops::Range;
+
+use ipusim_core::{DType, Element, Result, Target, ensure};
+use ipusim_sim::codelet::Cost;
+
+use super::expect_rows;
+
+/// Set in `num_base_elements`, it makes a window whose offset is past the end start at row 0.
+pub const REMAP_BAD_START: u32 = 1 << 31;
+
+// The counts are those of PopLibs' cycle estimators.
+const FLAT_SUPERVISOR_CYCLES: u64 = 25;
+/// Slots to set up, and for each row.
+const FLAT_SLOTS: (usize, usize) = (39, 24);
+const FLAT_BYTE_SLOTS: (usize, usize) = (76, 72);
+const FLAT_VECTOR_SLOTS: usize = 2;
+const LIST_SETUP_SLOTS: u64 = 27;
+const REGION_SLOTS: u64 = 13;
+
+/// Whether a window is read or written.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Direction {
+    Slice,
+    Update,
+}
+
+/// Sub row `k` pairs with base row `(start + k) % base_rows`.
+pub struct Window {
+    /// `None` if nothing is to be copied.
+    start: Option<usize>,
+    base_rows: usize,
+    sub_rows: usize,
+}
+
+impl Window {
+    pub fn new(offset: u32, num_base_elements: u32, sub_rows: usize) -> Self {
+        let base_rows = num_base_elements & !REMAP_BAD_START;
+        let remaps = num_base_elements & REMAP_BAD_START != 0 && base_rows > 0;
+        let start = if offset < base_rows { Some(offset as usize) } else { remaps.then_some(0) };
+        Self { start, base_rows: base_rows as usize, sub_rows }
+    }
+
+    /// Calls `copy(base, sub)` with each run of elements of flat tensors of these lengths.
+    pub fn copy_flat(
+        &self,
+        (base_len, sub_len): (usize, usize),
+        width: usize,
+        mut copy: impl FnMut(Range<usize>, Range<usize>),
+    ) -> Result<()> {
+        expect_rows("base_t", base_len, self.base_rows, width)?;
+        expect_rows("sub_t", sub_len, self.sub_rows, width)?;
+        let Some(start) = self.start else { return Ok(()) };
+        let (mut from, mut done) = (start * width, 0);
+        while done < sub_len {
+            let count = (base_len - from).min(sub_len - done);
+            copy(from..from + count, done..done + count);
+            (from, done) = (0, done + count);
+        }
+        Ok(())
+    }
+
+    /// The cost of [`Window::copy_flat`], with the columns shared among the workers.
+    pub fn flat_cost(&self, target: &Target, dtype: DType, width: usize) -> Cost {
+        let (setup, row) = if dtype.size() == 1 { FLAT_BYTE_SLOTS } else { FLAT_SLOTS };
+        let vectors = width.div_ceil(target.workers) / lanes(target, dtype);
+        let rows = self.start.map_or(0, |_| self.sub_rows);
+        Cost::supervisor(FLAT_SUPERVISOR_CYCLES)
+            + Cost::slots((setup + rows * (row + FLAT_VECTOR_SLOTS * vectors)) as u64)
+    }
+
+    /// Calls `copy(base, sub)` with each pair of entries in lists of these lengths, and returns the cost.
+    /// `copy` returns what its row cost.
+    pub fn copy_lists(
+        &self,
+        (base_len, sub_len): (usize, usize),
+        regions: usize,
+        mut copy: impl FnMut(usize, usize) -> Result<Cost>,
+    ) -> Result<Cost> {
+        for (field, len, rows) in [("base_t", base_len, self.base_rows), ("sub_t", sub_len, self.sub_rows)] {
+            let fits = len == regions * rows;
+            ensure!(
+                fits,
+                OutOfBounds,
+                "`{field}` lists {len} rows, not {rows} for each of {regions} regions"
+            );
+        }
+        let mut cost = Cost::slots(LIST_SETUP_SLOTS);
+        let Some(start) = self.start else { return Ok(cost) };
+        for region in 0..regions {
+            cost += Cost::slots(REGION_SLOTS);
+            for row in 0..self.sub_rows {
+                let base_row = (start + row) % self.base_rows;
+                cost += copy(region * self.base_rows + base_row, region * self.sub_rows + row)?;
+            }
+        }
+        Ok(cost)
+    }
+}
+
+/// Copies one row of a list, and returns the cost.
+pub fn copy_row<T: Element>(
+    target: &Target,
+    direction: Direction,
+    source: &[T],
+    destination: &mut [T],
+) -> Result<Cost> {
+    let (width, room) = (source.len(), destination.len());
+    ensure!(width == room, OutOfBounds, "a row of {width} elements is paired with one of {room}");
+    destination.copy_from_slice(source);
+    let (row_slots, vector_slots) = match (T::DTYPE.size(), direction) {
+        (4, _) => (29, 1),
+        (2, _) => (31, 2),
+        (_, Direction::Slice) => (50, 2),
+        (_, Direction::Update) => (50, 23),
+    };
+    Ok(Cost::slots(row_slots) + Cost::slots(vector_slots) * width.div_ceil(lanes(target, T::DTYPE)))
+}
+
+/// Elements moved at a time. Bytes go no faster than halves, since their rows are seldom aligned.
+fn lanes(target: &Target, dtype: DType) -> usize {
+    target.lanes(dtype).min(target.lanes(DType::Float16))
+}
