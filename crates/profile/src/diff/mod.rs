@@ -1,0 +1,253 @@
+//! What changed between two profiles.
+
+mod pairing;
+
+use std::fmt;
+
+use ipusim_core::{Code, Error, Result, ensure, text::grouped};
+use pairing::Call;
+use serde::Serialize;
+
+use crate::{
+    format::{Document, Machine},
+    place::group,
+    report::ranked,
+    table::{Column::*, DEFAULT_ROWS, Printer, place},
+};
+
+/// What changed in cycles and memory, by source line and op, the largest change first.
+///
+/// It prints and serialises as a [`Report`](crate::Report) does.
+#[derive(Clone, Debug, Serialize)]
+pub struct Diff {
+    before: Side,
+    after: Side,
+    cycles: CycleChanges,
+    max_tile_bytes: Change,
+    lines: Vec<LineChange>,
+    ops: Vec<OpChange>,
+    #[serde(skip)]
+    most_rows: usize,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct Side {
+    program: String,
+    target: Machine,
+    ran: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+struct Change {
+    before: u64,
+    after: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct CycleChanges {
+    total: Change,
+    device: Change,
+    compute: Change,
+    exchange: Change,
+    sync: Change,
+    host: Change,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct LineChange {
+    /// Where the call was, unless it is new.
+    before: Option<String>,
+    /// Where the call is, unless it is gone.
+    after: Option<String>,
+    op: String,
+    cycles: Change,
+    bytes: Change,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct OpChange {
+    op: String,
+    cycles: Change,
+    bytes: Change,
+}
+
+impl Diff {
+    pub(crate) fn new(before: &Document, after: &Document) -> Self {
+        let change = |of: fn(&Document) -> u64| Change { before: of(before), after: of(after) };
+        let (old_calls, new_calls) = (pairing::calls(before), pairing::calls(after));
+        let lines: Vec<_> = pairing::pair(&old_calls, &new_calls).into_iter().map(LineChange::new).collect();
+        let ops = group(lines.iter().map(|line| (&line.op, line))).into_iter().map(|(op, lines)| OpChange {
+            op: op.clone(),
+            cycles: Change::sum(lines.iter().map(|line| line.cycles)),
+            bytes: Change::sum(lines.iter().map(|line| line.bytes)),
+        });
+        Self {
+            before: Side::new(before),
+            after: Side::new(after),
+            cycles: CycleChanges {
+                total: change(|side| side.cycles().total),
+                device: change(|side| side.cycles().device()),
+                compute: change(|side| side.cycles().compute),
+                exchange: change(|side| side.cycles().exchange),
+                sync: change(|side| side.cycles().sync),
+                host: change(|side| side.cycles().host),
+            },
+            max_tile_bytes: change(|side| side[side.memory.needed].max()),
+            ops: ranked(ops, |op| op.cycles.size()),
+            lines: ranked(lines.into_iter(), |line| line.cycles.size()),
+            most_rows: DEFAULT_ROWS,
+        }
+    }
+
+    /// Prints up to this many rows of each table, rather than ten.
+    pub fn top(self, rows: usize) -> Self {
+        Self { most_rows: rows, ..self }
+    }
+
+    /// A regression gate. It is a `limit` error if the total cycles, the cycles on the device or the fullest
+    /// tile's bytes grew by more than `percent`, or if the program ran before and now does not.
+    pub fn fail_above(&self, percent: f64) -> Result<()> {
+        ensure!(percent >= 0.0, InvalidArgument, "the growth allowed must be 0% or more, not {percent}%");
+        let regression = |message: String| {
+            Error::new(Code::Limit, message).help("undo the change, or make the second profile the baseline")
+        };
+        if self.before.ran && !self.after.ran {
+            return Err(regression("the first program ran, and the second did not".to_owned()));
+        }
+        let times = [("total cycles", self.cycles.total), ("cycles on the device", self.cycles.device)];
+        let times = times.into_iter().filter(|_| self.before.ran);
+        let mut gated = times.chain([("the fullest tile's bytes", self.max_tile_bytes)]);
+        match gated.find(|(_, change)| change.percent() > percent) {
+            None => Ok(()),
+            Some((what, change)) => {
+                let [before, after, _, growth] = change.cells();
+                Err(regression(format!(
+                    "{what} went from {before} to {after} ({growth}); {percent}% is allowed"
+                )))
+            }
+        }
+    }
+
+    fn totals(&self, out: &mut Printer) -> fmt::Result {
+        let CycleChanges { total, device, compute, exchange, sync, host } = self.cycles;
+        let times = [
+            ("cycles", total),
+            ("  on the device", device),
+            ("    compute", compute),
+            ("    exchange", exchange),
+            ("    sync", sync),
+            ("  host streams", host),
+        ];
+        let times = times.into_iter().filter(|_| self.both_ran());
+        let rows = times.chain([("bytes on the fullest tile", self.max_tile_bytes)]);
+        let [before, after, change, percent] = CHANGE_COLUMNS;
+        let rows = rows.map(|(name, change)| [name.to_owned()].into_iter().chain(change.cells()).collect());
+        out.heading("Totals")?;
+        out.table(&[Whole(""), before, after, change, percent], rows.collect())
+    }
+
+    fn both_ran(&self) -> bool {
+        self.before.ran && self.after.ran
+    }
+}
+
+const CHANGE_COLUMNS: [crate::table::Column; 4] =
+    [Number("before"), Number("after"), Number("change"), Number("")];
+
+impl fmt::Display for Diff {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let out = &mut Printer::new(f, self.most_rows);
+        for (name, side) in [("Before:", &self.before), ("After: ", &self.after)] {
+            let note = if side.ran { "" } else { ", which did not run" };
+            out.title(&format!("{name} {} on {}{note}", side.program, side.target))?;
+        }
+        self.totals(out)?;
+        let (lines, ops) = (|| self.lines.iter(), || self.ops.iter());
+        if self.both_ran() {
+            changes(
+                out,
+                "Cycles by source line",
+                lines().map(|line| (line.label(), &*line.op, line.cycles)),
+            )?;
+            changes(out, "Cycles by op", ops().map(|op| (String::new(), &*op.op, op.cycles)))?;
+        }
+        let by_line = lines().map(|line| (line.label(), &*line.op, line.bytes));
+        changes(out, "Bytes over all tiles, by source line", by_line)?;
+        changes(out, "Bytes over all tiles, by op", ops().map(|op| (String::new(), &*op.op, op.bytes)))
+    }
+}
+
+/// A table of the `(line, op, change)` rows that did change.
+fn changes<'a>(
+    out: &mut Printer,
+    heading: &str,
+    rows: impl Iterator<Item = (String, &'a str, Change)>,
+) -> fmt::Result {
+    let rows = ranked(rows.filter(|(.., change)| change.size() > 0), |(.., change)| change.size());
+    out.heading(heading)?;
+    if rows.is_empty() {
+        return out.sentence("No change");
+    }
+    let [before, after, change, percent] = CHANGE_COLUMNS;
+    out.top([Text("line"), Text("op"), before, after, change, percent], &rows, |(line, op, change)| {
+        let [before, after, change, percent] = change.cells();
+        [line.clone(), (*op).to_owned(), before, after, change, percent]
+    })
+}
+
+impl Side {
+    fn new(document: &Document) -> Self {
+        Self { program: document.program().to_owned(), target: document.target.clone(), ran: document.ran }
+    }
+}
+
+impl LineChange {
+    fn new([before, after]: [Option<&Call>; 2]) -> Self {
+        let change =
+            |of: fn(&Call) -> u64| Change { before: before.map_or(0, of), after: after.map_or(0, of) };
+        Self {
+            before: before.map(|call| call.place.label.clone()),
+            after: after.map(|call| call.place.label.clone()),
+            op: after.or(before).map(|call| call.op.clone()).unwrap_or_default(),
+            cycles: change(|call| call.cycles.total),
+            bytes: change(|call| call.bytes),
+        }
+    }
+
+    fn label(&self) -> String {
+        match (&self.before, &self.after) {
+            (Some(before), None) => format!("{} (gone)", place(before)),
+            (_, after) => place(after.as_deref().unwrap_or_default()),
+        }
+    }
+}
+
+impl Change {
+    fn sum(parts: impl Iterator<Item = Self>) -> Self {
+        let add =
+            |sum: Self, part: Self| Self { before: sum.before + part.before, after: sum.after + part.after };
+        parts.fold(Self { before: 0, after: 0 }, add)
+    }
+
+    fn size(self) -> u64 {
+        self.after.abs_diff(self.before)
+    }
+
+    /// Infinite for growth from nothing.
+    fn percent(self) -> f64 {
+        match self.size() {
+            0 => 0.0,
+            _ => 100.0 * (self.after as f64 - self.before as f64) / self.before as f64,
+        }
+    }
+
+    fn cells(self) -> [String; 4] {
+        let sign = if self.after > self.before { "+" } else { "-" };
+        let (change, percent) = match (self.size(), self.before) {
+            (0, _) => ("0".to_owned(), String::new()),
+            (size, 0) => (format!("+{}", grouped(size)), "new".to_owned()),
+            (size, _) => (format!("{sign}{}", grouped(size)), format!("{:+.1}%", self.percent())),
+        };
+        [grouped(self.before), grouped(self.after), change, percent]
+    }
+}

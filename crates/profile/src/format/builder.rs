@@ -1,0 +1,164 @@
+//! Assembles a profile, storing each origin and each series once.
+
+use std::{collections::BTreeSet, fs, hash::Hash, path::Path};
+
+use ipusim_core::{Origin, Target};
+use rustc_hash::FxHashMap;
+
+use super::*;
+use crate::Profile;
+
+/// A larger source file is generated, and nobody would read it beside its cycles.
+const SOURCE_BYTES: u64 = 4 << 20;
+
+/// A profile in the making. Fill the public fields, with ids from [`origin`](Self::origin) and
+/// [`series`](Self::series).
+#[derive(Debug)]
+pub struct Builder {
+    /// See [`Document::steps`].
+    pub steps: Vec<StepRecord>,
+    /// See [`Document::timeline`]. It is `None` if the program did not run.
+    pub timeline: Option<Vec<Superstep>>,
+    /// See [`Document::memory`].
+    pub memory: Memory,
+    /// See [`Document::plans`].
+    pub plans: Vec<Plan>,
+    /// See [`Document::sources`].
+    pub sources: Vec<Source>,
+    target: Machine,
+    origins: Pool<Origin>,
+    series: Pool<Series>,
+}
+
+impl Builder {
+    /// An empty profile of `target`.
+    pub fn new(target: &Target) -> Self {
+        let mut series = Pool(FxHashMap::default());
+        let zeros = SeriesId(series.add(Series::encode(target.tiles(), [])));
+        Self {
+            steps: Vec::new(),
+            timeline: None,
+            memory: Memory { needed: zeros, fixed: Vec::new(), blocks: Vec::new() },
+            plans: Vec::new(),
+            sources: Vec::new(),
+            target: Machine {
+                name: target.name.clone(),
+                ipus: target.ipus,
+                tiles: target.tiles(),
+                clock_ghz: target.clock_ghz,
+                tile_bytes: target.tile_bytes as u64,
+            },
+            origins: Pool(FxHashMap::default()),
+            series,
+        }
+    }
+
+    /// The id of `origin`.
+    pub fn origin(&mut self, origin: &Origin) -> OriginId {
+        OriginId(self.origins.add(origin.clone()))
+    }
+
+    /// The id of `(tile, value)` pairs in rising order of tile. Tiles that are left out get 0.
+    pub fn series(&mut self, pairs: impl IntoIterator<Item = (usize, u64)>) -> SeriesId {
+        SeriesId(self.series.add(Series::encode(self.target.tiles, pairs)))
+    }
+
+    /// Reads the files whose lines the origins name. The views do without any that cannot be read.
+    pub fn read_sources(&mut self) {
+        let lines = self.origins.0.keys().map(|origin| &origin.location).filter(|place| place.line > 0);
+        let files: BTreeSet<&str> = lines.map(|place| &*place.file).collect();
+        // A pipe has been read already, and opening it again would wait for ever.
+        let is_source = |file: &&str| {
+            Path::new(file).metadata().is_ok_and(|entry| entry.is_file() && entry.len() <= SOURCE_BYTES)
+        };
+        let read = |file: &str| Some(Source { file: file.to_owned(), text: fs::read_to_string(file).ok()? });
+        self.sources = files.into_iter().filter(is_source).filter_map(read).collect();
+    }
+
+    /// Splits each step's `cycles.total` into phases, and makes the profile.
+    pub fn finish(mut self) -> Profile {
+        let series = self.series.into_list();
+        let (mut compute, mut exchange) = (Mean::over(self.target.tiles), Mean::over(self.target.tiles));
+        for step in &mut self.steps {
+            let total = step.cycles.total;
+            step.cycles = if step.kind.is_stream() {
+                Cycles::on_host(total)
+            } else {
+                let compute = compute.next(series[step.compute.0].sum(), total);
+                let exchanged = series[step.exchange.0].sum() * u128::from(step.runs);
+                Cycles::on_device(total, compute, exchange.next(exchanged, total - compute))
+            };
+        }
+        Profile::new(Document {
+            format: NAME.to_owned(),
+            version: VERSION,
+            target: self.target,
+            ran: self.timeline.is_some(),
+            steps: self.steps,
+            timeline: self.timeline.unwrap_or_default(),
+            memory: self.memory,
+            plans: self.plans,
+            sources: self.sources,
+            origins: self.origins.into_list(),
+            series,
+        })
+    }
+}
+
+impl VertexGroup {
+    #[doc(hidden)]
+    pub fn new(codelet: &str, count: u64, cycles: u64, basis: CostBasis) -> Self {
+        Self { codelet: codelet.to_owned(), count, cycles, basis }
+    }
+}
+
+impl InsertedCopy {
+    #[doc(hidden)]
+    pub fn new(field: &str, cause: CopyCause, bytes: u64, cycles: u64) -> Self {
+        Self { field: field.to_owned(), cause, bytes, cycles }
+    }
+}
+
+impl StepRecord {
+    /// A time of `total` cycles that [`Builder::finish`] has yet to split.
+    pub fn lasting(total: u64) -> Cycles {
+        Cycles::on_device(total, 0, 0)
+    }
+}
+
+/// Whole-number means over the tiles that carry their remainders forward, so that the means of the steps add
+/// up to the rounded mean of the whole run.
+struct Mean {
+    tiles: u128,
+    carried: u128,
+}
+
+impl Mean {
+    fn over(tiles: usize) -> Self {
+        Self { tiles: tiles as u128, carried: tiles as u128 / 2 }
+    }
+
+    fn next(&mut self, sum: u128, at_most: u64) -> u64 {
+        self.carried += sum;
+        let mean = (self.carried / self.tiles).min(at_most.into());
+        self.carried -= mean * self.tiles;
+        mean as u64
+    }
+}
+
+/// Numbers distinct items in the order that they first come.
+#[derive(Debug)]
+struct Pool<T>(FxHashMap<T, usize>);
+
+impl<T: Hash + Eq> Pool<T> {
+    fn add(&mut self, item: T) -> usize {
+        let next = self.0.len();
+        *self.0.entry(item).or_insert(next)
+    }
+
+    fn into_list(self) -> Vec<T> {
+        let mut numbered: Vec<_> = self.0.into_iter().collect();
+        numbered.sort_unstable_by_key(|&(_, number)| number);
+        numbered.into_iter().map(|(item, _)| item).collect()
+    }
+}

@@ -1,0 +1,63 @@
+//! What the views may assume of a document, checked once when it is read.
+
+use ipusim_core::{Result, ensure, limits};
+
+use super::{Document, Machine, OriginId, SeriesId};
+
+impl Document {
+    /// Checks that every index names something and that times and sizes add up without overflow.
+    pub(crate) fn check(&self) -> Result<()> {
+        let Machine { ipus, tiles, clock_ghz, .. } = self.target;
+        let possible = (1..=limits::TILES).contains(&tiles) && tiles.is_multiple_of(ipus) && clock_ghz > 0.0;
+        ensure!(possible, BadFile, "its target is impossible");
+        for (index, series) in self.series.iter().enumerate() {
+            ensure!(series.covers(tiles), BadFile, "series {index} does not cover the {tiles} tiles");
+        }
+        self.check_indices()?;
+        self.check_times()?;
+        let fixed = self.memory.fixed.iter().map(|fixed| fixed.bytes);
+        let sizes = self.memory.blocks.iter().map(|block| block.bytes).chain(fixed);
+        ensure!(fits(sizes.map(|id| self[id].sum())), BadFile, "its sizes overflow");
+        Ok(())
+    }
+
+    fn check_indices(&self) -> Result<()> {
+        let has_origin = |id: OriginId| id.0 < self.origins.len();
+        let has_series = |ids: &[SeriesId]| ids.iter().all(|id| id.0 < self.series.len());
+        let memory = &self.memory;
+        let complete = (self.steps.iter())
+            .all(|step| has_origin(step.origin) && has_series(&[step.exchange, step.received, step.compute]))
+            && self.timeline.iter().all(|run| run.step < self.steps.len() && has_series(&[run.compute]))
+            && has_series(&[memory.needed])
+            && memory.fixed.iter().all(|fixed| has_series(&[fixed.bytes]))
+            && memory.blocks.iter().all(|block| {
+                let [first, last] = block.live;
+                let lives = first <= last && last < self.steps.len().max(1);
+                lives && has_origin(block.origin) && has_series(&[block.bytes, block.address])
+            })
+            && self.plans.iter().all(|plan| has_origin(plan.origin));
+        ensure!(complete, BadFile, "it refers to a step, an origin or a series that it does not hold");
+        Ok(())
+    }
+
+    fn check_times(&self) -> Result<()> {
+        for (index, step) in self.steps.iter().enumerate() {
+            let phases: u128 = step.cycles.phases().iter().map(|&(_, cycles)| u128::from(cycles)).sum();
+            ensure!(phases == step.cycles.total.into(), BadFile, "the phases of step {index} do not add up");
+        }
+        let countable = fits(self.steps.iter().map(|step| step.cycles.total.into()))
+            && fits(self.steps.iter().map(|step| step.runs.into()));
+        ensure!(countable, BadFile, "its cycles overflow");
+        let (mut now, end) = (0, self.cycles().total);
+        for (index, run) in self.timeline.iter().enumerate() {
+            let in_order = (now..=end).contains(&run.start) && run.cycles <= end - run.start;
+            ensure!(in_order, BadFile, "superstep {index} of its timeline is out of place");
+            now = run.start + run.cycles;
+        }
+        Ok(())
+    }
+}
+
+fn fits(parts: impl Iterator<Item = u128>) -> bool {
+    u64::try_from(parts.sum::<u128>()).is_ok()
+}

@@ -1,0 +1,319 @@
+//! What a profile file holds, field for field. `docs/profiling.md` describes it for scripts.
+//!
+//! A file is this [`Document`] as JSON, gzipped. Within a version, keys may be added (with
+//! `#[serde(default)]`) but none may change its meaning.
+
+mod builder;
+mod check;
+mod series;
+
+use std::ops::Index;
+
+pub use builder::Builder;
+use ipusim_core::Origin;
+use serde::{Deserialize, Serialize};
+pub use series::Series;
+
+use crate::Cycles;
+
+/// The value of [`Document::format`].
+pub const NAME: &str = "ipusim-profile";
+/// The version that is written, and the newest that can be read.
+pub const VERSION: u32 = 1;
+
+/// A whole profile.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Document {
+    /// Always [`NAME`].
+    pub format: String,
+    /// The version of the format.
+    pub version: u32,
+    /// The machine.
+    pub target: Machine,
+    /// Whether the program ran. If not, no step has runs, and the profile is of memory alone.
+    pub ran: bool,
+    /// The program's steps. A loop's body is here once.
+    pub steps: Vec<StepRecord>,
+    /// The run's first supersteps, in order. It is capped if it is shorter than the sum of the steps' runs.
+    pub timeline: Vec<Superstep>,
+    /// What is on the tiles.
+    pub memory: Memory,
+    /// What the planners chose.
+    pub plans: Vec<Plan>,
+    /// The text of the files that origins name.
+    pub sources: Vec<Source>,
+    /// Each distinct origin, once.
+    pub origins: Vec<Origin>,
+    /// Each distinct list of a number for each tile, once.
+    pub series: Vec<Series>,
+}
+
+/// An index into [`Document::origins`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OriginId(pub(crate) usize);
+
+/// An index into [`Document::series`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SeriesId(pub(crate) usize);
+
+/// What the views need to know of the target.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Machine {
+    /// The target's name.
+    pub name: String,
+    /// Chips.
+    pub ipus: usize,
+    /// Tiles over all the chips.
+    pub tiles: usize,
+    /// The tile clock.
+    pub clock_ghz: f64,
+    /// Bytes of memory on a tile.
+    pub tile_bytes: u64,
+}
+
+/// What a step does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum StepKind {
+    /// Runs vertices.
+    ComputeSet,
+    /// Moves data within and between tiles.
+    Copy,
+    /// Reads from the host.
+    StreamIn,
+    /// Writes to the host.
+    StreamOut,
+    /// Tests a predicate.
+    Branch,
+}
+
+impl StepKind {
+    pub(crate) fn is_stream(self) -> bool {
+        matches!(self, Self::StreamIn | Self::StreamOut)
+    }
+}
+
+/// One step of the program, over all the times that it ran.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StepRecord {
+    /// The name of its compute set or stream.
+    pub name: String,
+    /// What made it.
+    pub origin: OriginId,
+    /// What it does.
+    pub kind: StepKind,
+    /// How many times it ran.
+    pub runs: u64,
+    /// Its time over all runs, with phases as means over the tiles. [`Builder::finish`] works them out.
+    pub cycles: Cycles,
+    /// The cycles of the barrier that starts each run.
+    pub barrier: u64,
+    /// Each tile's exchange cycles in one run.
+    pub exchange: SeriesId,
+    /// The bytes that each tile receives from others in one run.
+    pub received: SeriesId,
+    /// Each tile's compute cycles over all runs.
+    pub compute: SeriesId,
+    /// The part of one run's exchange that crosses between IPUs.
+    pub link: Link,
+    /// Its vertices.
+    pub vertices: Vec<VertexGroup>,
+    /// The copies that the compiler put into it.
+    pub copies: Vec<InsertedCopy>,
+}
+
+/// Traffic over IPU-Links.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Link {
+    /// Bytes received from other IPUs.
+    pub bytes: u64,
+    /// The time that they take.
+    pub cycles: u64,
+}
+
+/// Where a vertex's cycles come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CostBasis {
+    /// The work that it did.
+    Derived,
+    /// The program's `cycles=`.
+    Given,
+}
+
+/// The vertices of one codelet in a step.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct VertexGroup {
+    /// The codelet's name.
+    pub codelet: String,
+    /// Vertices in one run of the step.
+    pub count: u64,
+    /// Their cycles, summed over vertices and runs.
+    pub cycles: u64,
+    /// Where those come from.
+    pub basis: CostBasis,
+}
+
+/// Why a field could not be passed to its vertex in place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CopyCause {
+    /// The data is on another tile.
+    Remote,
+    /// The data is on the tile, but in pieces.
+    NotContiguous,
+    /// The data does not start where the field must.
+    Alignment,
+    /// The field must be in another memory element or region.
+    Constraint,
+    /// An output shares bytes with another field of its vertex.
+    Overlap,
+}
+
+impl CopyCause {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Remote => "remote",
+            Self::NotContiguous => "not contiguous",
+            Self::Alignment => "alignment",
+            Self::Constraint => "constraint",
+            Self::Overlap => "overlap",
+        }
+    }
+}
+
+/// A copy that the program did not ask for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct InsertedCopy {
+    /// The field that needed it.
+    pub field: String,
+    /// Why.
+    pub cause: CopyCause,
+    /// Bytes copied in one run of the step, over all tiles.
+    pub bytes: u64,
+    /// Cycles in one run of the step, on the tile where it takes longest.
+    pub cycles: u64,
+}
+
+/// One run of a step. On each tile it is the barrier, exchange, compute, and then waiting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Superstep {
+    /// An index into [`Document::steps`].
+    pub step: usize,
+    /// The cycle at which it began.
+    pub start: u64,
+    /// How long it took.
+    pub cycles: u64,
+    /// Each tile's compute cycles.
+    pub compute: SeriesId,
+}
+
+/// The tiles' memory.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Memory {
+    /// The bytes that each tile needs: the most that is live on it, and any gaps in that.
+    pub needed: SeriesId,
+    /// What is there throughout.
+    pub fixed: Vec<Fixed>,
+    /// Variables and buffers.
+    pub blocks: Vec<BlockRecord>,
+}
+
+/// Memory that no variable can use, such as code.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fixed {
+    /// What it holds.
+    pub name: String,
+    /// Its size on each tile.
+    pub bytes: SeriesId,
+}
+
+/// A variable or a buffer, over all the tiles that hold a part of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BlockRecord {
+    /// Its name.
+    pub name: String,
+    /// What made it.
+    pub origin: OriginId,
+    /// What it is, in words, such as `input`.
+    pub kind: String,
+    /// The first and the last step in which it is live.
+    pub live: [usize; 2],
+    /// Its size on each tile.
+    pub bytes: SeriesId,
+    /// Its address on each tile; 0 where it has none.
+    pub address: SeriesId,
+}
+
+/// A planner's choice.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// The op that was planned.
+    pub origin: OriginId,
+    /// The plan, in words.
+    pub text: String,
+}
+
+/// A source file as it was when the program ran.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    /// Its name in origins.
+    pub file: String,
+    /// What it said.
+    pub text: String,
+}
+
+impl Document {
+    pub(crate) fn cycles(&self) -> Cycles {
+        self.steps.iter().map(|step| step.cycles).sum()
+    }
+
+    pub(crate) fn supersteps(&self) -> u64 {
+        self.steps.iter().map(|step| step.runs).sum()
+    }
+
+    /// Each tile's time in `step`, over all its runs.
+    pub(crate) fn by_tile(&self, step: &StepRecord) -> impl Iterator<Item = Cycles> {
+        let phases = self[step.compute].iter().zip(self[step.exchange].iter());
+        phases.map(|(compute, exchange)| step.tile_cycles(compute, exchange))
+    }
+
+    /// One tile's time in `step`, over all its runs.
+    pub(crate) fn on_tile(&self, step: &StepRecord, tile: usize) -> Cycles {
+        step.tile_cycles(self[step.compute].at(tile), self[step.exchange].at(tile))
+    }
+}
+
+impl StepRecord {
+    fn tile_cycles(&self, compute: u64, exchange_in_a_run: u64) -> Cycles {
+        match self.kind.is_stream() {
+            true => Cycles::on_host(self.cycles.total),
+            false => Cycles::on_device(self.cycles.total, compute, self.over_all_runs(exchange_in_a_run)),
+        }
+    }
+
+    pub(crate) fn over_all_runs(&self, in_a_run: u64) -> u64 {
+        in_a_run.saturating_mul(self.runs)
+    }
+}
+
+impl Index<OriginId> for Document {
+    type Output = Origin;
+
+    fn index(&self, id: OriginId) -> &Origin {
+        &self.origins[id.0]
+    }
+}
+
+impl Index<SeriesId> for Document {
+    type Output = Series;
+
+    fn index(&self, id: SeriesId) -> &Series {
+        &self.series[id.0]
+    }
+}

@@ -1,0 +1,238 @@
+//! A profile, and typed access to what it holds.
+
+use std::{
+    fmt,
+    fs::File,
+    io::{self, Write},
+    ops::RangeInclusive,
+    path::Path,
+};
+
+use ipusim_core::{Code, Error, Origin, Result};
+
+use crate::{
+    Cycles, Diff, InsertedCopy, Report, StepKind, TileReport, TileSelection, VertexGroup, file,
+    format::{BlockRecord, Document, StepRecord},
+    page, perfetto,
+};
+
+/// Where a run's cycles went, and what was in the tiles' memory.
+#[derive(Clone, PartialEq)]
+pub struct Profile {
+    document: Document,
+}
+
+impl Profile {
+    pub(crate) fn new(document: Document) -> Self {
+        Self { document }
+    }
+
+    /// Reads a saved profile. A missing or damaged one is a `bad-file` error.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let unreadable = |cause: io::Error| {
+            Error::new(Code::BadFile, cause.to_string()).help("name a file that `--profile` wrote")
+        };
+        let document = File::open(path).map_err(unreadable).and_then(|mut packed| file::unpack(&mut packed));
+        document
+            .map(Self::new)
+            .map_err(|error| error.context(format_args!("cannot read `{}`", path.display())))
+    }
+
+    /// Saves the profile, whole or not at all.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        ipusim_core::file::write(path.as_ref(), |out| file::pack(&self.document, out))
+    }
+
+    /// Saves a page that shows the profile in a browser, and needs no other file and no network.
+    pub fn save_html(&self, path: impl AsRef<Path>) -> Result<()> {
+        ipusim_core::file::write(path.as_ref(), |out: &mut dyn Write| page::write(&self.document, out))
+    }
+
+    /// Saves a trace for ui.perfetto.dev with a track for each selected tile, and returns those tiles.
+    pub fn save_perfetto(&self, path: impl AsRef<Path>, tiles: &TileSelection) -> Result<Vec<usize>> {
+        let tiles = tiles.resolve(&self.document)?;
+        ipusim_core::file::write(path.as_ref(), |out| perfetto::write(&self.document, &tiles, out))?;
+        Ok(tiles)
+    }
+
+    /// The report of the whole run.
+    pub fn report(&self) -> Report {
+        Report::new(&self.document)
+    }
+
+    /// The report of one tile.
+    pub fn tile_report(&self, tile: usize) -> Result<TileReport> {
+        self.document.check_tile(tile)?;
+        Ok(TileReport::new(&self.document, tile))
+    }
+
+    /// What changed from this profile to `after`.
+    pub fn diff(&self, after: &Self) -> Diff {
+        Diff::new(&self.document, &after.document)
+    }
+
+    /// Tiles over all the target's IPUs. Every `by_tile` list is this long.
+    pub fn tiles(&self) -> usize {
+        self.document.target.tiles
+    }
+
+    /// Whether the program ran. The profile of one that did not, or did not fit, is of memory alone.
+    pub fn ran(&self) -> bool {
+        self.document.ran
+    }
+
+    /// The whole run's time, with phases as means over the tiles.
+    pub fn cycles(&self) -> Cycles {
+        self.document.cycles()
+    }
+
+    /// The program's steps, in order. A loop's body comes once, however often it ran.
+    pub fn steps(&self) -> impl ExactSizeIterator<Item = Step<'_>> {
+        self.document.steps.iter().map(|record| Step { document: &self.document, record })
+    }
+
+    /// The variables and buffers in the tiles' memory.
+    pub fn blocks(&self) -> impl ExactSizeIterator<Item = Block<'_>> {
+        self.document.memory.blocks.iter().map(|record| Block { document: &self.document, record })
+    }
+
+    /// The memory that each tile needs, code and stacks included.
+    pub fn bytes_by_tile(&self) -> Vec<u64> {
+        self.document[self.document.memory.needed].iter().collect()
+    }
+
+    /// Each op that was planned, and its plan in words.
+    pub fn plans(&self) -> impl ExactSizeIterator<Item = (&Origin, &str)> {
+        self.document.plans.iter().map(|plan| (&self.document[plan.origin], &*plan.text))
+    }
+}
+
+impl Document {
+    pub(crate) fn check_tile(&self, tile: usize) -> Result<()> {
+        match self.target.tiles {
+            tiles if tile < tiles => Ok(()),
+            tiles => Err(Error::new(Code::InvalidArgument, format!("the profile has no tile {tile}"))
+                .help(format!("its tiles are 0 to {}", tiles - 1))),
+        }
+    }
+}
+
+impl fmt::Debug for Profile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Document { target, steps, .. } = &self.document;
+        let mut fields = f.debug_struct("Profile");
+        fields.field("target", &target.name).field("steps", &steps.len()).field("cycles", &self.cycles());
+        fields.finish_non_exhaustive()
+    }
+}
+
+/// A step of the program, over all the times that it ran.
+#[derive(Clone, Copy)]
+pub struct Step<'profile> {
+    document: &'profile Document,
+    record: &'profile StepRecord,
+}
+
+impl<'profile> Step<'profile> {
+    /// The name of its compute set or stream.
+    pub fn name(&self) -> &'profile str {
+        &self.record.name
+    }
+
+    /// The call that made it.
+    pub fn origin(&self) -> &'profile Origin {
+        &self.document[self.record.origin]
+    }
+
+    /// What it does.
+    pub fn kind(&self) -> StepKind {
+        self.record.kind
+    }
+
+    /// How many times it ran.
+    pub fn runs(&self) -> u64 {
+        self.record.runs
+    }
+
+    /// Its time, with phases as means over the tiles. The steps' add up to [`Profile::cycles`].
+    pub fn cycles(&self) -> Cycles {
+        self.record.cycles
+    }
+
+    /// Its time as each tile spent it.
+    pub fn cycles_by_tile(&self) -> Vec<Cycles> {
+        self.document.by_tile(self.record).collect()
+    }
+
+    /// The bytes that each tile received from others.
+    pub fn exchange_bytes_by_tile(&self) -> Vec<u64> {
+        self.document[self.record.received].iter().map(|bytes| self.record.over_all_runs(bytes)).collect()
+    }
+
+    /// The bytes that crossed between IPUs.
+    pub fn link_bytes(&self) -> u64 {
+        self.record.over_all_runs(self.record.link.bytes)
+    }
+
+    /// Its vertices, by codelet.
+    pub fn vertices(&self) -> &'profile [VertexGroup] {
+        &self.record.vertices
+    }
+
+    /// The copies that the compiler put into it.
+    pub fn copies(&self) -> &'profile [InsertedCopy] {
+        &self.record.copies
+    }
+}
+
+impl fmt::Debug for Step<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.record.fmt(f)
+    }
+}
+
+/// A variable or a buffer, over all the tiles that hold a part of it.
+#[derive(Clone, Copy)]
+pub struct Block<'profile> {
+    document: &'profile Document,
+    record: &'profile BlockRecord,
+}
+
+impl<'profile> Block<'profile> {
+    /// Its name.
+    pub fn name(&self) -> &'profile str {
+        &self.record.name
+    }
+
+    /// The call that made it.
+    pub fn origin(&self) -> &'profile Origin {
+        &self.document[self.record.origin]
+    }
+
+    /// What it is, in words, such as `input`.
+    pub fn kind(&self) -> &'profile str {
+        &self.record.kind
+    }
+
+    /// The steps in which it takes up memory, as positions in [`Profile::steps`].
+    pub fn live(&self) -> RangeInclusive<usize> {
+        self.record.live[0]..=self.record.live[1]
+    }
+
+    /// Its size on each tile.
+    pub fn bytes_by_tile(&self) -> Vec<u64> {
+        self.document[self.record.bytes].iter().collect()
+    }
+
+    /// Its address on each tile where it has one.
+    pub fn address_by_tile(&self) -> Vec<Option<u64>> {
+        self.document[self.record.address].iter().map(|address| (address > 0).then_some(address)).collect()
+    }
+}
+
+impl fmt::Debug for Block<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.record.fmt(f)
+    }
+}

@@ -1,0 +1,60 @@
+//! Imbalance: the time that tiles spend waiting for the slowest.
+
+use serde::Serialize;
+
+use super::{first_largest, ranked};
+use crate::{format::Document, place::Places};
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Imbalance {
+    /// The part of sync that is not the barriers themselves.
+    pub waiting: u64,
+    /// The tile with the most compute and exchange over the whole run.
+    pub slowest_tile: usize,
+    pub slowest_busy: u64,
+    pub mean_busy: u64,
+    pub steps: Vec<UnevenStep>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct UnevenStep {
+    pub step: usize,
+    pub name: String,
+    pub place: String,
+    pub waiting: u64,
+    /// Tiles with any compute or exchange.
+    pub busy_tiles: u64,
+    pub slowest_tile: usize,
+    pub slowest_busy: u64,
+    pub mean_busy: u64,
+}
+
+impl Imbalance {
+    pub fn new(document: &Document, places: &Places) -> Self {
+        let mut in_run = vec![0; document.target.tiles];
+        let mut steps = Vec::new();
+        for (index, step) in document.steps.iter().enumerate().filter(|(_, step)| step.runs > 0) {
+            let busy: Vec<u64> = document.by_tile(step).map(|tile| tile.compute + tile.exchange).collect();
+            in_run.iter_mut().zip(&busy).for_each(|(sum, busy)| *sum += busy);
+            let (slowest_tile, slowest_busy) = first_largest(busy.iter().copied());
+            steps.push(UnevenStep {
+                step: index,
+                name: step.name.clone(),
+                place: places.label(step.origin),
+                waiting: step.cycles.sync.saturating_sub(step.over_all_runs(step.barrier)),
+                busy_tiles: busy.iter().filter(|&&cycles| cycles > 0).count() as u64,
+                slowest_tile,
+                slowest_busy,
+                mean_busy: step.cycles.compute + step.cycles.exchange,
+            });
+        }
+        let (slowest_tile, slowest_busy) = first_largest(in_run.into_iter());
+        Self {
+            waiting: steps.iter().map(|step| step.waiting).sum(),
+            slowest_tile,
+            slowest_busy,
+            mean_busy: steps.iter().map(|step| step.mean_busy).sum(),
+            steps: ranked(steps.into_iter().filter(|step| step.waiting > 0), |step| step.waiting),
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! The answers that a report gives. `text` prints them; serialised, they are the report's JSON.
+
+mod balance;
+mod memory;
+mod text;
+mod tile;
+
+use std::cmp::Reverse;
+
+pub(crate) use balance::Imbalance;
+use memory::TileMemory;
+use serde::Serialize;
+pub use tile::TileReport;
+
+use crate::{
+    CopyCause, CostBasis, Cycles,
+    format::{Document, Link, Machine, StepRecord},
+    place::{Place, Places, group},
+    table::DEFAULT_ROWS,
+};
+
+/// Where a run's cycles went, and what fills its fullest tile.
+///
+/// It prints as text of at most 100 columns, in colour with `{:#}`, and serialises with every row.
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    program: String,
+    target: Machine,
+    ran: bool,
+    cycles: Cycles,
+    supersteps: u64,
+    timeline_supersteps: u64,
+    vertices_run: u64,
+    exchange_bytes: u64,
+    link: Link,
+    lines: Vec<Line>,
+    ops: Vec<Named>,
+    scopes: Vec<Named>,
+    codelets: Vec<CodeletUse>,
+    imbalance: Imbalance,
+    copies: Vec<CopyUse>,
+    memory: MemoryUse,
+    plans: Vec<PlanUse>,
+    #[serde(skip)]
+    most_rows: usize,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct Line {
+    #[serde(flatten)]
+    place: Place,
+    ops: Vec<String>,
+    cycles: Cycles,
+}
+
+/// An op or a scope.
+#[derive(Clone, Debug, Serialize)]
+struct Named {
+    name: String,
+    cycles: Cycles,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct CodeletUse {
+    name: String,
+    basis: CostBasis,
+    vertices_run: u64,
+    vertex_cycles: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct CopyUse {
+    place: String,
+    op: String,
+    field: String,
+    cause: CopyCause,
+    bytes: u64,
+    cycles: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct MemoryUse {
+    max_tile_bytes: u64,
+    mean_tile_bytes: u64,
+    tiles_over: u64,
+    fullest: TileMemory,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct PlanUse {
+    place: String,
+    op: String,
+    text: String,
+}
+
+impl Report {
+    pub(crate) fn new(document: &Document) -> Self {
+        let places = Places::new(document);
+        let mean = |step: &StepRecord| step.cycles;
+        let over_runs = |in_a_run: &dyn Fn(&StepRecord) -> u64| {
+            total(ran(document).map(|step| step.over_all_runs(in_a_run(step))))
+        };
+        let codelets = codelets(document);
+        Self {
+            program: document.program().to_owned(),
+            target: document.target.clone(),
+            ran: document.ran,
+            cycles: document.cycles(),
+            supersteps: document.supersteps(),
+            timeline_supersteps: document.timeline.len() as u64,
+            vertices_run: total(codelets.iter().map(|codelet| codelet.vertices_run)),
+            exchange_bytes: over_runs(&|step| document[step.received].sum().try_into().unwrap_or(u64::MAX)),
+            link: Link {
+                bytes: over_runs(&|step| step.link.bytes),
+                cycles: over_runs(&|step| step.link.cycles),
+            },
+            lines: lines(document, &places, &mean),
+            ops: named(ran(document).map(|step| (&*document[step.origin].op, step.cycles))),
+            scopes: named(ran(document).map(|step| (&*document[step.origin].scope, step.cycles))),
+            codelets,
+            imbalance: Imbalance::new(document, &places),
+            copies: copies(document, &places),
+            memory: memory(document, &places),
+            plans: plans(document, &places),
+            most_rows: DEFAULT_ROWS,
+        }
+    }
+
+    /// Prints up to this many rows of each table, rather than ten.
+    pub fn top(self, rows: usize) -> Self {
+        Self { most_rows: rows, ..self }
+    }
+}
+
+fn ran(document: &Document) -> impl Iterator<Item = &StepRecord> {
+    document.steps.iter().filter(|step| step.runs > 0)
+}
+
+/// A sum of counts that, unlike a run's cycles, nothing has bounded.
+fn total(parts: impl Iterator<Item = u64>) -> u64 {
+    parts.fold(0, u64::saturating_add)
+}
+
+/// `rows` with the largest first, and equals as they came.
+pub(crate) fn ranked<T>(rows: impl Iterator<Item = T>, size: fn(&T) -> u64) -> Vec<T> {
+    let mut rows: Vec<T> = rows.collect();
+    rows.sort_by_cached_key(|row| Reverse(size(row)));
+    rows
+}
+
+fn lines(document: &Document, places: &Places, cycles: &dyn Fn(&StepRecord) -> Cycles) -> Vec<Line> {
+    let line = |(place, steps): (&Place, Vec<&StepRecord>)| {
+        let ops = named(steps.iter().map(|step| (&*document[step.origin].op, cycles(step))));
+        let cycles = ops.iter().map(|op| op.cycles).sum();
+        Line { place: place.clone(), ops: ops.into_iter().map(|op| op.name).collect(), cycles }
+    };
+    let by_place = group(ran(document).map(|step| (places.of(step.origin), step)));
+    ranked(by_place.into_iter().map(line), |line| line.cycles.total)
+}
+
+fn named<'a>(parts: impl Iterator<Item = (&'a str, Cycles)>) -> Vec<Named> {
+    let row =
+        |(name, parts): (&str, Vec<_>)| Named { name: name.to_owned(), cycles: parts.into_iter().sum() };
+    ranked(group(parts).into_iter().map(row), |row| row.cycles.total)
+}
+
+fn codelets(document: &Document) -> Vec<CodeletUse> {
+    let uses = ran(document).flat_map(|step| {
+        let vertices = step.vertices.iter();
+        vertices.map(|each| ((&*each.codelet, each.basis), (step.over_all_runs(each.count), each.cycles)))
+    });
+    let rows = group(uses).into_iter().map(|((name, basis), uses)| CodeletUse {
+        name: name.to_owned(),
+        basis,
+        vertices_run: total(uses.iter().map(|&(count, _)| count)),
+        vertex_cycles: total(uses.iter().map(|&(_, cycles)| cycles)),
+    });
+    ranked(rows, |row| row.vertex_cycles)
+}
+
+fn copies(document: &Document, places: &Places) -> Vec<CopyUse> {
+    let uses = ran(document).flat_map(|step| {
+        let (place, op) = (&places.of(step.origin).label, &document[step.origin].op);
+        step.copies.iter().map(move |copy| ((place, op, &copy.field, copy.cause), (step, copy)))
+    });
+    let rows = group(uses).into_iter().map(|((place, op, field, cause), uses)| CopyUse {
+        place: place.clone(),
+        op: op.to_string(),
+        field: field.clone(),
+        cause,
+        bytes: total(uses.iter().map(|(step, copy)| step.over_all_runs(copy.bytes))),
+        cycles: total(uses.iter().map(|(step, copy)| step.over_all_runs(copy.cycles))),
+    });
+    ranked(rows, |row| row.cycles)
+}
+
+fn memory(document: &Document, places: &Places) -> MemoryUse {
+    let needed = &document[document.memory.needed];
+    MemoryUse {
+        max_tile_bytes: needed.max(),
+        mean_tile_bytes: (needed.sum() / document.target.tiles as u128) as u64,
+        tiles_over: needed.iter().filter(|&bytes| bytes > document.target.tile_bytes).count() as u64,
+        fullest: TileMemory::new(document, places, first_largest(needed.iter()).0),
+    }
+}
+
+fn plans(document: &Document, places: &Places) -> Vec<PlanUse> {
+    let plans = document.plans.iter();
+    let plans = plans.map(|plan| ((places.label(plan.origin), &document[plan.origin].op, &plan.text), ()));
+    let row = |((place, op, text), _): ((_, &std::sync::Arc<str>, &String), _)| PlanUse {
+        place,
+        op: op.to_string(),
+        text: text.clone(),
+    };
+    group(plans).into_iter().map(row).collect()
+}
+
+/// The position and size of the largest value, or the first of several.
+pub(crate) fn first_largest(values: impl Iterator<Item = u64>) -> (usize, u64) {
+    values.enumerate().min_by_key(|&(_, value)| Reverse(value)).unwrap_or_default()
+}

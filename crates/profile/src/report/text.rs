@@ -1,0 +1,228 @@
+//! A report as text.
+
+use std::{fmt, time::Duration};
+
+use ipusim_core::text::{bytes, grouped};
+
+use super::{Line, Named, Report, memory::TileMemory, ranked, total};
+use crate::{
+    CostBasis,
+    format::Machine,
+    place::group,
+    table::{BAR, Column::*, Printer, bar, counted, place, share},
+};
+
+impl fmt::Display for Machine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ipus = if self.ipus > 1 { format!("{} IPUs, ", self.ipus) } else { String::new() };
+        write!(f, "{} ({ipus}{} at {} GHz)", self.name, counted(self.tiles as u64, "tile"), self.clock_ghz)
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let out = &mut Printer::new(f, self.most_rows);
+        out.title(&format!("{} on {}", self.program, self.target))?;
+        if self.ran {
+            self.totals(out)?;
+            lines(out, &self.lines, self.cycles.total)?;
+            self.named(out, "Ops", "op", &self.ops)?;
+            // A model's scopes are its nodes, which stand in for its lines.
+            if self.scopes.len() > 1 && self.lines.iter().any(|line| line.place.line > 0) {
+                self.named(out, "Scopes", "scope", &self.scopes)?;
+            }
+            self.codelets(out)?;
+            self.imbalance(out)?;
+            self.copies(out)?;
+        } else {
+            out.sentence("The program did not run, so this profile is of memory alone.")?;
+        }
+        self.memory(out)?;
+        self.plans(out)
+    }
+}
+
+impl Report {
+    fn totals(&self, out: &mut Printer) -> fmt::Result {
+        let time = |cycles: u64| Duration::from_nanos((cycles as f64 / self.target.clock_ghz) as u64);
+        let (all, device) = (self.cycles.total, self.cycles.device());
+        out.sentence(&format!(
+            "{} cycles ({:.1?}), of which {} ({:.1?}) on the device",
+            grouped(all),
+            time(all),
+            grouped(device),
+            time(device)
+        ))?;
+        let (supersteps, exchanged) = (counted(self.supersteps, "superstep"), bytes(self.exchange_bytes));
+        out.sentence(&format!(
+            "{supersteps}; {} vertices run; {exchanged} exchanged",
+            grouped(self.vertices_run)
+        ))?;
+        if self.target.ipus > 1 {
+            let (carried, cycles) = (bytes(self.link.bytes), grouped(self.link.cycles));
+            out.sentence(&format!("{carried} of that crossed IPU-Links, in {cycles} cycles"))?;
+        }
+        if self.timeline_supersteps < self.supersteps {
+            let shown = counted(self.timeline_supersteps, "superstep");
+            out.sentence(&format!(
+                "The timeline is capped at the first {shown}; totals are of the whole run"
+            ))?;
+        }
+        out.heading("Phases, as means over the tiles")?;
+        out.phases(&self.cycles)
+    }
+
+    fn named(&self, out: &mut Printer, heading: &str, title: &'static str, rows: &[Named]) -> fmt::Result {
+        out.heading(heading)?;
+        let [cycles, part, compute, exchange, sync, host] =
+            ["cycles", "share", "compute", "exchange", "sync", "host"].map(Number);
+        out.top([Text(title), cycles, part, compute, exchange, sync, host], rows, |Named { name, cycles }| {
+            let name = if name.is_empty() { "(none)".to_owned() } else { name.clone() };
+            let [compute, exchange, sync, host] = cycles.phases().map(|(_, part)| grouped(part));
+            [
+                name,
+                grouped(cycles.total),
+                share(cycles.total, self.cycles.total),
+                compute,
+                exchange,
+                sync,
+                host,
+            ]
+        })
+    }
+
+    fn codelets(&self, out: &mut Printer) -> fmt::Result {
+        if self.codelets.is_empty() {
+            return Ok(());
+        }
+        out.heading("Codelets")?;
+        let all = total(self.codelets.iter().map(|codelet| codelet.vertex_cycles));
+        let [run, cycles, part, each] = ["vertices run", "vertex cycles", "share", "each"].map(Number);
+        out.top([Text("codelet"), run, cycles, part, each, Whole("cycles are")], &self.codelets, |codelet| {
+            let basis = match codelet.basis {
+                CostBasis::Derived => "derived",
+                CostBasis::Given => "given by cycles=",
+            };
+            let (run, cycles) = (codelet.vertices_run, codelet.vertex_cycles);
+            let each = grouped(cycles / run.max(1));
+            [codelet.name.clone(), grouped(run), grouped(cycles), share(cycles, all), each, basis.to_owned()]
+        })
+    }
+
+    fn imbalance(&self, out: &mut Printer) -> fmt::Result {
+        let imbalance = &self.imbalance;
+        out.heading("Imbalance")?;
+        out.sentence(&format!(
+            "The mean tile waits for slower ones for {} cycles, {} of the time on the device",
+            grouped(imbalance.waiting),
+            share(imbalance.waiting, self.cycles.device())
+        ))?;
+        out.sentence(&format!(
+            "The slowest is tile {}, busy for {} cycles against a mean of {}",
+            imbalance.slowest_tile,
+            grouped(imbalance.slowest_busy),
+            grouped(imbalance.mean_busy)
+        ))?;
+        let [waiting, tiles, mean, most, tile] =
+            ["waiting", "tiles", "mean", "slowest", "on tile"].map(Number);
+        out.top([Text("line"), Text("step"), waiting, tiles, mean, most, tile], &imbalance.steps, |step| {
+            let [waiting, tiles, mean, most] =
+                [step.waiting, step.busy_tiles, step.mean_busy, step.slowest_busy].map(grouped);
+            [place(&step.place), step.name.clone(), waiting, tiles, mean, most, step.slowest_tile.to_string()]
+        })
+    }
+
+    fn copies(&self, out: &mut Printer) -> fmt::Result {
+        out.heading("Copies that the compiler inserted")?;
+        if self.copies.is_empty() {
+            return out.sentence("None: every vertex had its data in place");
+        }
+        let causes = group(self.copies.iter().map(|copy| (copy.cause, copy.cycles))).into_iter();
+        let causes =
+            ranked(causes.map(|(cause, cycles)| (cause, total(cycles.into_iter()))), |cause| cause.1);
+        let causes: Vec<_> = causes
+            .into_iter()
+            .map(|(cause, cycles)| format!("{} {}", cause.name(), grouped(cycles)))
+            .collect();
+        out.sentence(&format!("Cycles by cause: {}", causes.join("; ")))?;
+        let columns =
+            [Text("line"), Text("op"), Text("field"), Whole("cause"), Number("size"), Number("cycles")];
+        out.top(columns, &self.copies, |copy| {
+            let (op, field, cause) = (copy.op.clone(), copy.field.clone(), copy.cause.name().to_owned());
+            [place(&copy.place), op, field, cause, bytes(copy.bytes), grouped(copy.cycles)]
+        })
+    }
+
+    fn memory(&self, out: &mut Printer) -> fmt::Result {
+        let (memory, room) = (&self.memory, self.target.tile_bytes);
+        out.heading("Memory")?;
+        if memory.tiles_over > 0 {
+            let (tiles, excess) = (counted(memory.tiles_over, "tile"), bytes(memory.max_tile_bytes - room));
+            out.warning(&format!("Out of memory on {tiles}, by up to {excess}"))?;
+        }
+        let mean = memory.mean_tile_bytes;
+        out.sentence(&format!("The mean tile needs {} ({})", bytes(mean), share(mean, room)))?;
+        tile_memory(
+            out,
+            &format!("Tile {}, the fullest,", memory.fullest.tile),
+            &memory.fullest,
+            &self.target,
+        )
+    }
+
+    fn plans(&self, out: &mut Printer) -> fmt::Result {
+        if self.plans.is_empty() {
+            return Ok(());
+        }
+        out.heading("Plans")?;
+        out.top([Text("line"), Text("op"), Wrapped("plan")], &self.plans, |plan| {
+            [place(&plan.place), plan.op.clone(), plan.text.replace('\n', "; ")]
+        })
+    }
+}
+
+pub(super) fn lines(out: &mut Printer, lines: &[Line], all: u64) -> fmt::Result {
+    out.heading("Source lines")?;
+    let longest = lines.first().map_or(0, |line| line.cycles.total);
+    out.top([Text("line"), Number("cycles"), Number("share"), BAR, Text("code")], lines, |line| {
+        let code = if line.place.code.is_empty() { line.ops.join(", ") } else { line.place.code.clone() };
+        let cycles = line.cycles.total;
+        [place(&line.place.label), grouped(cycles), share(cycles, all), bar(&line.cycles, longest), code]
+    })
+}
+
+pub(super) fn tile_memory(
+    out: &mut Printer,
+    subject: &str,
+    memory: &TileMemory,
+    target: &Machine,
+) -> fmt::Result {
+    out.sentence(&format!(
+        "{subject} needs {} of {} ({})",
+        bytes(memory.bytes),
+        bytes(target.tile_bytes),
+        share(memory.bytes, target.tile_bytes)
+    ))?;
+    if let Some(peak) = &memory.peak {
+        out.sentence(&format!(
+            "It holds most in step {}, `{}` at {}",
+            peak.step,
+            peak.name,
+            place(&peak.place)
+        ))?;
+    }
+    let columns =
+        [Text("name"), Text("kind"), Text("line"), Number("address"), Number("bytes"), Number("share")];
+    out.top(columns, &memory.contents, |item| {
+        let line = item.place.as_deref().map(place).unwrap_or_default();
+        let address = item.address.map(|address| format!("{address:#x}")).unwrap_or_default();
+        [
+            item.name.clone(),
+            item.kind.clone(),
+            line,
+            address,
+            grouped(item.bytes),
+            share(item.bytes, memory.bytes),
+        ]
+    })
+}

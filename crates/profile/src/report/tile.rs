@@ -1,0 +1,68 @@
+//! The report of one tile.
+
+use std::fmt;
+
+use ipusim_core::text::{bytes, grouped};
+use serde::Serialize;
+
+use super::{Line, lines, memory::TileMemory, ran, text, total};
+use crate::{
+    Cycles,
+    format::{Document, Machine, StepRecord},
+    place::Places,
+    table::{DEFAULT_ROWS, Printer},
+};
+
+/// How one tile spent the run, and what is on it. It prints and serialises as a [`Report`](super::Report) does.
+#[derive(Clone, Debug, Serialize)]
+pub struct TileReport {
+    program: String,
+    target: Machine,
+    ran: bool,
+    tile: usize,
+    cycles: Cycles,
+    exchange_bytes: u64,
+    lines: Vec<Line>,
+    memory: TileMemory,
+    #[serde(skip)]
+    most_rows: usize,
+}
+
+impl TileReport {
+    pub(crate) fn new(document: &Document, tile: usize) -> Self {
+        let places = Places::new(document);
+        let lines = lines(document, &places, &|step| document.on_tile(step, tile));
+        let received = |step: &StepRecord| step.over_all_runs(document[step.received].at(tile));
+        Self {
+            program: document.program().to_owned(),
+            target: document.target.clone(),
+            ran: document.ran,
+            tile,
+            cycles: lines.iter().map(|line| line.cycles).sum(),
+            exchange_bytes: total(ran(document).map(received)),
+            lines,
+            memory: TileMemory::new(document, &places, tile),
+            most_rows: DEFAULT_ROWS,
+        }
+    }
+
+    /// Prints up to this many rows of each table, rather than ten.
+    pub fn top(self, rows: usize) -> Self {
+        Self { most_rows: rows, ..self }
+    }
+}
+
+impl fmt::Display for TileReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let out = &mut Printer::new(f, self.most_rows);
+        out.title(&format!("Tile {}: {} on {}", self.tile, self.program, self.target))?;
+        if self.ran {
+            let (cycles, received) = (grouped(self.cycles.total), bytes(self.exchange_bytes));
+            out.sentence(&format!("{cycles} cycles; {received} received from other tiles"))?;
+            out.phases(&self.cycles)?;
+            text::lines(out, &self.lines, self.cycles.total)?;
+        }
+        out.heading("Memory")?;
+        text::tile_memory(out, &format!("Tile {}", self.tile), &self.memory, &self.target)
+    }
+}

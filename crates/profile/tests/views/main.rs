@@ -1,0 +1,9 @@
+//! Every view of a profile, tried on profiles whose figures are set by the tests.
+
+mod diffs;
+mod files;
+#[cfg(unix)]
+mod page;
+mod perfetto;
+mod reports;
+mod sample;

@@ -1,0 +1,158 @@
+//! Profiles made to order.
+
+use ipusim_core::{Location, Origin, Target};
+use ipusim_profile::{CopyCause, CostBasis, InsertedCopy, Profile, StepKind, VertexGroup, format::*};
+
+pub const BARRIER: u64 = 150;
+const TIMELINE_CAP: usize = 4000;
+
+/// A number for each tile.
+pub type ByTile<'a> = &'a dyn Fn(u64) -> u64;
+
+/// A program whose steps and blocks belong to the line last named.
+pub struct Program {
+    pub builder: Builder,
+    tiles: u64,
+    origin: OriginId,
+    text: String,
+    now: u64,
+    needed: Vec<u64>,
+}
+
+impl Program {
+    pub fn new(target: &Target) -> Self {
+        let mut builder = Builder::new(target);
+        builder.timeline = Some(Vec::new());
+        let origin = builder.origin(&Origin::new("copy", "", Location::new("work/demo.star", 1, 1)));
+        let tiles = target.tiles();
+        let bytes = builder.series((0..tiles).map(|tile| (tile, 2048)));
+        builder.memory.fixed.push(Fixed { name: "code".to_owned(), bytes });
+        Self { builder, tiles: tiles as u64, origin, text: String::new(), now: 0, needed: vec![2048; tiles] }
+    }
+
+    /// Adds a line to the source.
+    pub fn line(&mut self, op: &str, code: &str) -> &mut Self {
+        self.text += &format!("{code}\n");
+        let line = self.text.lines().count() as u32;
+        self.origin(&Origin::new(op, "", Location::new("work/demo.star", line, 1)))
+    }
+
+    pub fn origin(&mut self, origin: &Origin) -> &mut Self {
+        self.origin = self.builder.origin(origin);
+        self
+    }
+
+    fn series(&mut self, value: ByTile) -> SeriesId {
+        self.builder.series((0..self.tiles).map(|tile| (tile as usize, value(tile))))
+    }
+
+    pub fn step(&mut self, name: &str, runs: u64, exchange: ByTile, compute: ByTile) -> &mut StepRecord {
+        let cycles = BARRIER + (0..self.tiles).map(|tile| exchange(tile) + compute(tile)).max().unwrap();
+        let (step, in_a_run) = (self.builder.steps.len(), self.series(compute));
+        let timeline = self.builder.timeline.as_mut().unwrap();
+        let starts = (0..runs).map(|run| self.now + run * cycles).take(TIMELINE_CAP - timeline.len());
+        timeline.extend(starts.map(|start| Superstep { step, start, cycles, compute: in_a_run }));
+        self.now += runs * cycles;
+        let record = StepRecord {
+            name: name.to_owned(),
+            origin: self.origin,
+            kind: StepKind::ComputeSet,
+            runs,
+            cycles: StepRecord::lasting(runs * cycles),
+            barrier: BARRIER,
+            exchange: self.series(exchange),
+            received: self.series(&|tile| 4 * exchange(tile)),
+            compute: self.series(&|tile| runs * compute(tile)),
+            link: Link::default(),
+            vertices: Vec::new(),
+            copies: Vec::new(),
+        };
+        self.builder.steps.push_mut(record)
+    }
+
+    pub fn block(&mut self, name: &str, kind: &str, live: [usize; 2], bytes: ByTile) -> &mut Self {
+        let starts = self.needed.clone();
+        self.needed.iter_mut().zip(0..).for_each(|(needed, tile)| *needed += bytes(tile));
+        let (address, bytes) = (self.series(&|tile| 0x4c000 + starts[tile as usize]), self.series(bytes));
+        let (name, kind) = (name.to_owned(), kind.to_owned());
+        self.builder.memory.blocks.push(BlockRecord {
+            name,
+            origin: self.origin,
+            kind,
+            live,
+            bytes,
+            address,
+        });
+        self
+    }
+
+    pub fn finish(mut self) -> Profile {
+        self.builder.memory.needed = self.builder.series(self.needed.into_iter().enumerate());
+        self.builder.sources.push(Source { file: "work/demo.star".to_owned(), text: self.text });
+        self.builder.finish()
+    }
+}
+
+pub fn small_target() -> Target {
+    Target::mk2().with_tiles(8)
+}
+
+/// A stream, a product with a slow tile 5, and a loop.
+pub fn demo(target: &Target, rounds: u64) -> Program {
+    let mut program = Program::new(target);
+    let tiles = target.tiles() as u64;
+    program.line("input", "weights = input(\"weights\")").block("weights", "input", [0, 1], &|_| 65_536);
+    program.step("weights", 1, &|_| 0, &|_| 20_000).kind = StepKind::StreamIn;
+
+    program.line("matmul", "c = matmul(weights, weights)  # the slow part");
+    program.block("partials", "temporary", [1, 2], &|tile| if tile == 5 { 40_000 } else { 8000 });
+    let product = program.step("product", 1, &|tile| 900 + 10 * (tile % 8), &|tile| match tile {
+        5 => 12_000,
+        _ => 4000,
+    });
+    product.vertices.push(VertexGroup::new(
+        "MatMul<float32>",
+        tiles,
+        8000 + 4000 * tiles,
+        CostBasis::Derived,
+    ));
+    product.copies.push(InsertedCopy::new("a", CopyCause::Remote, 29_920, 970));
+    product.copies.push(InsertedCopy::new("b", CopyCause::NotContiguous, 4096, 300));
+    let origin = product.origin;
+    program.builder.plans.push(Plan { origin, text: "2 x 4 tiles, float32 partials".to_owned() });
+    program.step("reduce", 1, &|_| 200, &|tile| if tile < 4 { 500 } else { 0 });
+
+    program.line("add", "repeat(rounds, lambda: copy(c + 1, c))").block("sum", "temporary", [3, 3], &|_| 512);
+    let add = program.step("add", rounds, &|_| 0, &|_| 100);
+    add.vertices.push(VertexGroup::new("AddOne", tiles, 100 * tiles * rounds, CostBasis::Given));
+    add.copies.push(InsertedCopy::new("out", CopyCause::Alignment, 64, 30));
+    program
+}
+
+/// The demo with a block that no tile can hold, and no run.
+pub fn too_large() -> Profile {
+    let mut program = demo(&small_target(), 0);
+    program.line("variable", "huge = variable(\"huge\", \"int8\", [1400000])");
+    program.block("huge", "variable", [1, 3], &|tile| if tile >= 6 { 700_000 } else { 0 });
+    program.builder.timeline = None;
+    let zeros = program.builder.series([]);
+    for step in &mut program.builder.steps {
+        (step.runs, step.cycles, step.compute) = (0, StepRecord::lasting(0), zeros);
+    }
+    program.finish()
+}
+
+/// The demo, with `name` wherever a user can put a name.
+pub fn named(name: &str) -> Profile {
+    let mut program = demo(&Target::mk2().with_tiles(8), 3);
+    program.line(name, name).step(name, 1, &|_| 0, &|_| 90_000);
+    program
+        .origin(&Origin::new(name, name, Location::new(name, 0, 0)))
+        .block(name, name, [0, 5], &|_| 99_000);
+    let step = program.step(name, 1, &|_| 1 << 40, &|tile| tile << 40);
+    step.vertices.push(VertexGroup::new(name, 1, 1 << 50, CostBasis::Given));
+    step.copies.push(InsertedCopy::new(name, CopyCause::NotContiguous, 1 << 40, 1 << 40));
+    let origin = step.origin;
+    program.builder.plans.push(Plan { origin, text: name.to_owned() });
+    program.finish()
+}
