@@ -3,6 +3,7 @@
 // The derive names its support through `::ipusim`, which is the only crate that users depend on.
 extern crate ipusim_sim as ipusim;
 
+pub mod dense;
 pub mod indexing;
 pub mod sparse;
 
@@ -10,5 +11,5 @@ use ipusim_sim::codelet::Library;
 
 /// Every codelet here, by name.
 pub fn library() -> Library {
-    sparse::register(indexing::register(Library::new()))
+    sparse::register(indexing::register(dense::register(Library::new())))
 }

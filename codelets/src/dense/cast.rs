@@ -1,0 +1,51 @@
+use ipusim_core::Result;
+use ipusim_sim::codelet::{Codelet, Compute, Cost, Input, Output, Worker};
+
+use super::{
+    number::{Number, Wide, widened},
+    sweep,
+};
+
+/// Converts each element to another type.
+///
+/// Floats round to nearest even, and become integers by truncating and saturating. Integers wrap.
+#[derive(Codelet)]
+#[codelet(supervisor, types((all, all)))]
+pub struct Cast<'tile, In: Number = f32, Out: Number = f32> {
+    /// The elements.
+    #[codelet(align = 8)]
+    input: Input<'tile, [In]>,
+    /// The results.
+    #[codelet(align = 8)]
+    out: Output<'tile, [Out]>,
+}
+
+impl<In: Number, Out: Number> Compute for Cast<'_, In, Out> {
+    fn compute(&mut self, worker: Worker) -> Result<Cost> {
+        sweep::check_len("input", self.input.len(), self.out.len())?;
+        In::Wide::narrow(&widened(&self.input), &mut self.out);
+        let work = sweep::reading(1).vector_ops(1);
+        // Only conversions among floats have vector instructions.
+        let work = if In::DTYPE.is_float() && Out::DTYPE.is_float() { work } else { work.integer_ops(1) };
+        let wider = if In::DTYPE.size() > Out::DTYPE.size() { In::DTYPE } else { Out::DTYPE };
+        Ok(sweep::cost(worker.target(), work, wider, self.out.len()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ipusim_core::Bool;
+    use ipusim_sim::bench::Bench;
+
+    use super::*;
+
+    #[test]
+    fn floats_saturate_and_integers_wrap() {
+        let floats = Bench::of::<Cast>().connect("input", [-1.9_f32, 300.0, f32::NAN, -0.0]);
+        floats.clone().output::<i8>("out", 4).run().unwrap().assert_close("out", [-1, 127, 0, 0]);
+        floats.output::<Bool>("out", 4).run().unwrap().assert_close("out", [1, 1, 1, 0]);
+        let integers = Bench::of::<Cast>().connect("input", [-1, 256]);
+        integers.clone().output::<u8>("out", 2).run().unwrap().assert_close("out", [255, 0]);
+        integers.output::<Bool>("out", 2).run().unwrap().assert_close("out", [1, 1]);
+    }
+}

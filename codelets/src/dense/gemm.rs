@@ -1,0 +1,169 @@
+//! The host's kernel for a block of a matrix product.
+//!
+//! Every output is one chain of fused multiply-adds in order of depth. Vectors run across outputs, so the
+//! result does not depend on their width.
+
+use std::ops::Range;
+
+use pulp::{Arch, Simd, WithSimd};
+
+/// Rows of outputs that stay in registers. With two vectors to a row, they fill twelve of sixteen.
+const BLOCK_ROWS: usize = 6;
+/// Rows of `b` in a panel, which stays in the first-level cache.
+const PANEL_DEPTH: usize = 256;
+
+/// `out = a × b` over part of the depth, for row-major matrices with no empty dimension.
+pub struct Product<'block> {
+    pub a: &'block [f32],
+    pub b: &'block [f32],
+    pub out: &'block mut [f32],
+    /// Columns of `a`.
+    pub depth: usize,
+    /// Columns of `b` and of `out`.
+    pub columns: usize,
+    /// The columns of `a`, and rows of `b`, to use.
+    pub terms: Range<usize>,
+    /// Whether to go on from the sums in `out`.
+    pub accumulate: bool,
+}
+
+impl Product<'_> {
+    pub fn run(self) {
+        Arch::new().dispatch(self);
+    }
+
+    /// Computes up to `VECTORS` vectors of columns, from `first_column` on.
+    #[inline(always)]
+    fn strip<S: Simd, const VECTORS: usize>(&mut self, simd: S, first_column: usize) {
+        let width = (VECTORS * S::F32_LANES).min(self.columns - first_column);
+        let rows = self.out.len() / self.columns;
+        let mut panel = [[simd.splat_f32s(0.0); VECTORS]; PANEL_DEPTH];
+        for first_term in self.terms.clone().step_by(PANEL_DEPTH) {
+            let panel = &mut panel[..PANEL_DEPTH.min(self.terms.end - first_term)];
+            for (term, vectors) in (first_term..).zip(panel.iter_mut()) {
+                *vectors = load(simd, &self.b[term * self.columns + first_column..][..width]);
+            }
+            for first_row in (0..rows).step_by(BLOCK_ROWS) {
+                let place = Place { first_row, first_term, first_column, width };
+                match rows - first_row {
+                    1 => self.block::<S, 1, VECTORS>(simd, panel, place),
+                    2 => self.block::<S, 2, VECTORS>(simd, panel, place),
+                    3 => self.block::<S, 3, VECTORS>(simd, panel, place),
+                    4 => self.block::<S, 4, VECTORS>(simd, panel, place),
+                    5 => self.block::<S, 5, VECTORS>(simd, panel, place),
+                    _ => self.block::<S, BLOCK_ROWS, VECTORS>(simd, panel, place),
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
+    fn block<S: Simd, const ROWS: usize, const VECTORS: usize>(
+        &mut self,
+        simd: S,
+        panel: &[[S::f32s; VECTORS]],
+        Place { first_row, first_term, first_column, width }: Place,
+    ) {
+        let resume = self.accumulate || first_term > self.terms.start;
+        let out = &mut self.out[first_row * self.columns + first_column..];
+        let mut sums = [[simd.splat_f32s(0.0); VECTORS]; ROWS];
+        let mut factors: [&[f32]; ROWS] = [&[]; ROWS];
+        for row in 0..ROWS {
+            factors[row] = &self.a[(first_row + row) * self.depth + first_term..][..panel.len()];
+            if resume {
+                sums[row] = load(simd, &out[row * self.columns..][..width]);
+            }
+        }
+        for term in 0..panel.len() {
+            for row in 0..ROWS {
+                let factor = simd.splat_f32s(factors[row][term]);
+                for vector in 0..VECTORS {
+                    sums[row][vector] = simd.mul_add_f32s(factor, panel[term][vector], sums[row][vector]);
+                }
+            }
+        }
+        for row in 0..ROWS {
+            store(simd, sums[row], &mut out[row * self.columns..][..width]);
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Place {
+    first_row: usize,
+    first_term: usize,
+    first_column: usize,
+    width: usize,
+}
+
+/// Only the last vector may be partly filled.
+#[inline(always)]
+fn load<S: Simd, const VECTORS: usize>(simd: S, values: &[f32]) -> [S::f32s; VECTORS] {
+    let (whole, rest) = S::as_simd_f32s(values);
+    let mut vectors = [simd.splat_f32s(0.0); VECTORS];
+    for (index, vector) in vectors.iter_mut().enumerate() {
+        *vector = if index < whole.len() { whole[index] } else { simd.partial_load_f32s(rest) };
+    }
+    vectors
+}
+
+#[inline(always)]
+fn store<S: Simd, const VECTORS: usize>(simd: S, vectors: [S::f32s; VECTORS], values: &mut [f32]) {
+    let (whole, rest) = S::as_mut_simd_f32s(values);
+    for (index, &vector) in vectors.iter().enumerate() {
+        match whole.get_mut(index) {
+            Some(slot) => *slot = vector,
+            None => simd.partial_store_f32s(rest, vector),
+        }
+    }
+}
+
+impl WithSimd for Product<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        for first_column in (0..self.columns).step_by(2 * S::F32_LANES) {
+            if self.columns - first_column > S::F32_LANES {
+                self.strip::<S, 2>(simd, first_column);
+            } else {
+                self.strip::<S, 1>(simd, first_column);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_vector_width_gives_the_bits_of_a_plain_loop() {
+        let values = |len: usize| (0..len).map(|at| (at as f32 * 0.37).sin()).collect::<Vec<_>>();
+        for (rows, depth, columns) in
+            [(1, 1, 1), (13, 300, 21), (8, 7, 16), (9, 3, 41), (10, 5, 8), (5, 2, 12)]
+        {
+            let (a, b) = (values(rows * depth), values(depth * columns));
+            let dot = |row: usize, column: usize| {
+                (0..depth)
+                    .fold(0.0, |sum, term| a[row * depth + term].mul_add(b[term * columns + column], sum))
+            };
+            let expected: Vec<f32> = (0..rows * columns).map(|at| dot(at / columns, at % columns)).collect();
+            for arch in [Arch::Scalar, Arch::new()] {
+                let mut out = vec![f32::NAN; rows * columns];
+                let (a, b) = (&a, &b);
+                arch.dispatch(Product {
+                    a,
+                    b,
+                    out: &mut out,
+                    depth,
+                    columns,
+                    terms: 0..depth,
+                    accumulate: false,
+                });
+                assert_eq!(out, expected);
+            }
+        }
+    }
+}

@@ -1,0 +1,148 @@
+use ipusim_core::{Bool, DType, Element, Result, Target, ensure, f16};
+use ipusim_sim::codelet::{Codelet, Compute, Cost, Input, Output, Work, Worker};
+use pulp::Arch;
+
+use super::{
+    ReduceOp,
+    number::{Number, Wide, narrowing, widened},
+    operators::simple_ops,
+};
+
+/// Slots in which a worker loads the vertex's state and finds its share. An estimate.
+const SETUP_SLOTS: u64 = 30;
+/// Slots to clear the accumulators, read them back and store them, for each vector of results.
+const RESULT_SLOTS: u64 = 6;
+/// Running results for a row: each takes every eighth term, and they are joined pairwise at the end.
+const CHAINS: usize = 8;
+
+/// Reduces the middle dimension of a block of shape `[outer, terms, inner]`. Halves are joined as floats.
+#[derive(Codelet)]
+#[codelet(supervisor, types((floats, floats), (i32, i32), (u32, u32), (i16, i16), (u16, u16)))]
+#[codelet(types((i8, i8), (u8, u8), (Bool, Bool)))]
+pub struct Reduce<'tile, In: Number = f32, Out: Number = f32> {
+    /// The block.
+    #[codelet(align = 8)]
+    input: Input<'tile, [In]>,
+    /// The results, of shape `[outer, inner]`.
+    #[codelet(align = 4)]
+    out: Output<'tile, [Out]>,
+    /// How terms are joined.
+    op: ReduceOp,
+    /// The extent of the last dimension.
+    inner: u32,
+}
+
+impl Reduce<'_> {
+    /// The cost of a block of this `[outer, terms, inner]` shape.
+    pub fn cost(target: &Target, op: ReduceOp, dtype: DType, [outer, terms, inner]: [usize; 3]) -> Cost {
+        // Sums go to accumulators as they are loaded. The other joins need an instruction of their own.
+        let work = simple_ops(Work::new().loads(1), dtype, if op == ReduceOp::Add { 1 } else { 2 });
+        let lanes = target.lanes(dtype);
+        let (strands, len) =
+            if inner == 1 { (outer, terms) } else { (outer * inner.div_ceil(lanes), terms * lanes) };
+        let strand = |len| work.cost(target, dtype, len) + Cost::slots(RESULT_SLOTS);
+        let apart = strand(len) * strands.div_ceil(target.workers);
+        // With few results, the workers share each one, and are started again to join their parts.
+        let shared = (strand(len.div_ceil(target.workers)) + strand(target.workers * lanes)) * strands
+            + Cost::slots(SETUP_SLOTS / 2);
+        Cost::slots(SETUP_SLOTS) + if shared.cycles(target) < apart.cycles(target) { shared } else { apart }
+    }
+}
+
+impl<In: Number, Out: Number> Compute for Reduce<'_, In, Out> {
+    fn compute(&mut self, worker: Worker) -> Result<Cost> {
+        let (len, results, inner) = (self.input.len(), self.out.len(), self.inner as usize);
+        ensure!(
+            len > 0 && len.is_multiple_of(results) && results.is_multiple_of(inner),
+            ShapeMismatch,
+            "{len} elements do not reduce to {results} in rows of {inner}"
+        );
+        let terms = len / results;
+        narrowing(&mut self.out, |out| reduce(self.op, &widened(&self.input), out, terms, inner));
+        Ok(Reduce::cost(worker.target(), self.op, In::DTYPE, [results / inner, terms, inner]))
+    }
+}
+
+impl ReduceOp {
+    /// The result of reducing no elements of type `T`.
+    pub fn identity<T: Element>(self) -> T {
+        T::from_f64(match self {
+            Self::Add => 0.0,
+            Self::Mul => 1.0,
+            Self::Max if T::DTYPE == DType::Bool => 0.0,
+            Self::Max => f64::NEG_INFINITY,
+            Self::Min => f64::INFINITY,
+        })
+    }
+}
+
+fn reduce<W: Wide>(op: ReduceOp, input: &[W], out: &mut [W], terms: usize, inner: usize) {
+    // Naming each operator gives it loops of its own.
+    Arch::new().dispatch(
+        #[inline(always)]
+        || match op {
+            ReduceOp::Add => reduce_by(ReduceOp::Add, input, out, terms, inner),
+            ReduceOp::Mul => reduce_by(ReduceOp::Mul, input, out, terms, inner),
+            ReduceOp::Max => reduce_by(ReduceOp::Max, input, out, terms, inner),
+            ReduceOp::Min => reduce_by(ReduceOp::Min, input, out, terms, inner),
+        },
+    );
+}
+
+#[inline(always)]
+fn reduce_by<W: Wide>(op: ReduceOp, input: &[W], out: &mut [W], terms: usize, inner: usize) {
+    for (block, results) in input.chunks_exact(terms * inner).zip(out.chunks_exact_mut(inner)) {
+        if let [result] = results {
+            *result = fold(op, block, |term| term);
+            continue;
+        }
+        let (first, rest) = block.split_at(inner);
+        results.copy_from_slice(first);
+        for row in rest.chunks_exact(inner) {
+            for (result, &term) in results.iter_mut().zip(row) {
+                *result = result.join(op, term);
+            }
+        }
+    }
+}
+
+/// Reduces `term` of each element of a row, in an order that does not depend on the host.
+#[inline(always)]
+pub(super) fn fold<W: Wide>(op: ReduceOp, row: &[W], term: impl Fn(W) -> W) -> W {
+    let mut chains = [op.identity::<W>(); CHAINS];
+    let (whole, rest) = row.as_chunks::<CHAINS>();
+    for chunk in whole {
+        for (chain, &element) in chains.iter_mut().zip(chunk) {
+            *chain = chain.join(op, term(element));
+        }
+    }
+    for (chain, &element) in chains.iter_mut().zip(rest) {
+        *chain = chain.join(op, term(element));
+    }
+    for width in [CHAINS / 2, CHAINS / 4, 1] {
+        for chain in 0..width {
+            chains[chain] = chains[chain].join(op, chains[chain + width]);
+        }
+    }
+    chains[0]
+}
+
+#[cfg(test)]
+mod tests {
+    use ipusim_sim::bench::Bench;
+
+    use super::*;
+
+    #[test]
+    fn reduces_rows_or_columns() {
+        let bench = Bench::of::<Reduce>().connect("input", Vec::from_iter(1..=22)).output::<i32>("out", 2);
+        bench.clone().set("op", "add").set("inner", 1).run().unwrap().assert_close("out", [66, 187]);
+        bench.set("op", "max").set("inner", 2).run().unwrap().assert_close("out", [21, 22]);
+    }
+
+    #[test]
+    fn halves_are_summed_as_floats() {
+        let bench = Bench::of::<Reduce>().connect("input", vec![f16::ONE; 8000]).output::<f16>("out", 2);
+        bench.set("op", "add").set("inner", 2).run().unwrap().assert_within("out", [4000, 4000], 0.0);
+    }
+}

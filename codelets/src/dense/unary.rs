@@ -1,0 +1,47 @@
+use ipusim_core::Result;
+use ipusim_sim::codelet::{Codelet, Compute, Cost, Input, Output, Worker};
+
+use super::{
+    UnaryOp,
+    number::{Number, Wide, narrowing, widened},
+    sweep,
+};
+
+/// Applies a function to each element.
+#[derive(Codelet)]
+#[codelet(supervisor, types(all))]
+pub struct Unary<'tile, T: Number = f32> {
+    /// The arguments.
+    #[codelet(align = 8)]
+    input: Input<'tile, [T]>,
+    /// The results.
+    #[codelet(align = 8)]
+    out: Output<'tile, [T]>,
+    /// The function.
+    op: UnaryOp,
+}
+
+impl<T: Number> Compute for Unary<'_, T> {
+    fn compute(&mut self, worker: Worker) -> Result<Cost> {
+        self.op.check(T::DTYPE)?;
+        sweep::check_len("input", self.input.len(), self.out.len())?;
+        narrowing(&mut self.out, |out| T::Wide::unary(self.op, &widened(&self.input), out));
+        Ok(sweep::cost(worker.target(), self.op.work(sweep::reading(1), T::DTYPE), T::DTYPE, self.out.len()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ipusim_core::Code;
+    use ipusim_sim::bench::Bench;
+
+    use super::*;
+
+    #[test]
+    fn narrow_integers_wrap() {
+        let bench = Bench::of::<Unary>().connect("input", [-128_i8, -3, 0, 12]).output::<i8>("out", 4);
+        assert_eq!(bench.clone().set("op", "abs").run().unwrap().values::<i8>("out"), [-128, 3, 0, 12]);
+        assert_eq!(bench.clone().set("op", "square").run().unwrap().values::<i8>("out"), [0, 9, 0, -112]);
+        assert_eq!(bench.set("op", "sqrt").run().unwrap_err().code(), Code::TypeMismatch);
+    }
+}
