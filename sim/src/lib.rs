@@ -5,6 +5,7 @@ extern crate self as ipusim;
 
 pub mod bench;
 pub mod codelet;
+pub mod executable;
 mod sanitize;
 
 #[doc(hidden)]

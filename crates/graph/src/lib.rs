@@ -1,1 +1,26 @@
-//! The graph builder and compiler of ipusim
+//! The graph builder and its compiler.
+//!
+//! ```
+//! use ipusim_core::{DType, Target};
+//! use ipusim_graph::Graph;
+//!
+//! let mut graph = Graph::new(Target::mk2())?;
+//! let x = graph.input("x", DType::Float32, &[64, 32])?;
+//! let y = graph.variable("y", DType::Float32, &[32, 64])?;
+//! graph.map_to(&x, 0)?;
+//! graph.map_linearly(&y)?;
+//! graph.copy(&x.transpose(&[1, 0])?, &y)?;
+//! graph.output("y", &y)?;
+//! # Ok::<(), ipusim_core::Error>(())
+//! ```
+
+mod builder;
+mod layout;
+mod nest;
+mod tensor;
+mod vertex;
+
+pub use builder::{ComputeSet, Graph, Op, op};
+pub use layout::{Cut, Grid, Layout};
+pub use tensor::{Tensor, concat};
+pub use vertex::{Vertex, Vertices};

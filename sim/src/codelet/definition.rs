@@ -80,6 +80,13 @@ pub enum Role {
     State(StateType),
 }
 
+impl Role {
+    /// Whether the field has a word in its vertex's frame.
+    pub fn takes_word(self) -> bool {
+        matches!(self, Self::State(_) | Self::Tensor(Port { form: Form::List, .. }))
+    }
+}
+
 /// Prints as a type, such as `Input<[float32]>`.
 impl fmt::Display for Role {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -79,8 +79,10 @@ pub struct Target {
     /// Slots in which a worker finds each further run of an on-tile copy.
     pub copy_run_slots: u64,
 
-    /// A barrier over one chip.
+    /// For the tile nearest to the sync controller to pass a barrier over one chip.
     pub sync_cycles: u64,
+    /// How much later the farthest tile passes it.
+    pub sync_skew_cycles: u64,
     /// Bytes that a tile sends in a cycle, and that it receives.
     pub exchange_bytes_per_cycle: usize,
     /// Whether two neighbouring tiles can pool their receive width.
@@ -138,7 +140,8 @@ impl Target {
             branch_cycles: 18,
             copy_setup_slots: 20,
             copy_run_slots: 2,
-            sync_cycles: 150,
+            sync_cycles: 90,
+            sync_skew_cycles: 60,
             exchange_bytes_per_cycle: 4,
             paired_exchange: true,
             exchange_near_cycles: 59,
@@ -167,7 +170,6 @@ impl Target {
             linear_bytes: 128 << 10,
             amp_half_macs: 32,
             amp_float_macs: 8,
-            sync_cycles: 105,
             ..Self::mk2()
         }
     }

@@ -1,0 +1,126 @@
+//! The graph under construction.
+
+mod control;
+mod mapping;
+mod op;
+mod origins;
+mod variables;
+
+use std::{
+    ops::Range,
+    sync::atomic::{AtomicU64, Ordering},
+};
+
+pub use control::ComputeSet;
+pub(crate) use control::{Action, Region, RegionKind, Statement, VertexSet};
+use ipusim_core::{Result, Target, ensure};
+use ipusim_sim::executable::Instruction;
+pub(crate) use mapping::{through_view, unravel};
+pub use op::{Op, op};
+pub(crate) use origins::{OriginId, Origins};
+pub(crate) use variables::{Variable, VariableKind};
+
+use crate::Tensor;
+
+/// A program for an IPU: variables on tiles, compute sets of vertices, and the sequence that runs them.
+///
+/// Each call that does something appends it to the current sequence, and remembers its source line. A call
+/// that fails may leave part of its work behind, so build a fresh graph after an error.
+#[derive(Debug)]
+pub struct Graph {
+    id: u64,
+    target: Target,
+    /// The tiles that ops and linear mappings may use.
+    tiles: Range<usize>,
+    pub(crate) origins: Origins,
+    pub(crate) variables: Vec<Variable>,
+    pub(crate) compute_sets: Vec<VertexSet>,
+    lone_vertices: usize,
+    /// In program order. A loop's body stands once.
+    pub(crate) statements: Vec<Statement>,
+    pub(crate) regions: Vec<Region>,
+    /// The innermost region that is still open.
+    region: Option<usize>,
+    /// The sequence being appended to.
+    pub(crate) sequence: Vec<Instruction>,
+    pub(crate) plans: Vec<(OriginId, String)>,
+}
+
+impl Graph {
+    /// An empty program for `target`.
+    pub fn new(target: Target) -> Result<Self> {
+        target.validate()?;
+        Ok(Self { tiles: 0..target.tiles(), target, ..Self::default() })
+    }
+
+    /// The machine that it is for.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The tiles that ops may use here: all of them, unless [`Graph::on_tiles`] says otherwise.
+    pub fn tiles(&self) -> Range<usize> {
+        self.tiles.clone()
+    }
+
+    /// Confines the ops and the linear mappings in `build` to `tiles`.
+    #[track_caller]
+    pub fn on_tiles<T>(
+        &mut self,
+        tiles: Range<usize>,
+        build: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        self.attributed("on_tiles", |graph| {
+            ensure!(!tiles.is_empty(), InvalidArgument, "there are no tiles in {tiles:?}");
+            graph.check_tile(tiles.end - 1)
+        })?;
+        let outer = std::mem::replace(&mut self.tiles, tiles);
+        let built = build(self);
+        self.tiles = outer;
+        built
+    }
+
+    /// Confines the ops and the linear mappings in `build` to one chip.
+    #[track_caller]
+    pub fn on_ipu<T>(&mut self, ipu: usize, build: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let Target { ipus, tiles_per_ipu, .. } = self.target;
+        self.attributed("on_ipu", |_| {
+            ensure!(ipu < ipus, OutOfBounds, "there is no IPU {ipu}: the target has {ipus}");
+            Ok(())
+        })?;
+        self.on_tiles(ipu * tiles_per_ipu..(ipu + 1) * tiles_per_ipu, build)
+    }
+
+    fn check_tile(&self, tile: usize) -> Result<()> {
+        let last = self.target.tiles() - 1;
+        ensure!(tile <= last, OutOfBounds, "there is no tile {tile}: the target has tiles 0 to {last}");
+        Ok(())
+    }
+
+    fn check_own(&self, tensor: &Tensor) -> Result<()> {
+        ensure!(tensor.graph() == self.id, InvalidArgument, "the tensor belongs to another graph");
+        Ok(())
+    }
+}
+
+/// An empty program for a Mk2.
+impl Default for Graph {
+    fn default() -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let target = Target::default();
+        Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            tiles: 0..target.tiles(),
+            target,
+            origins: Origins::default(),
+            variables: Vec::new(),
+            compute_sets: Vec::new(),
+            lone_vertices: 0,
+            statements: Vec::new(),
+            regions: Vec::new(),
+            region: None,
+            sequence: Vec::new(),
+            plans: Vec::new(),
+        }
+    }
+}

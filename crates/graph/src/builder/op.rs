@@ -1,0 +1,92 @@
+//! What an op can do to a graph, beyond what its user can.
+
+use std::ops::{Deref, DerefMut};
+
+use ipusim_core::{DType, Result};
+
+use super::{Graph, VariableKind};
+use crate::{Layout, Tensor, Vertices};
+
+/// Builds an op. Everything that `build` adds, through other ops too, is attributed to `name` at the line
+/// that called the op, and so is any error.
+#[track_caller]
+pub fn op<T>(graph: &mut Graph, name: &'static str, build: impl FnOnce(&mut Op) -> Result<T>) -> Result<T> {
+    graph.attributed(name, |graph| build(&mut Op(graph)))
+}
+
+/// A graph while an op is being built. It is no part of the stable API.
+pub struct Op<'graph>(&'graph mut Graph);
+
+impl Op<'_> {
+    /// A variable that is undefined until it is written, and whose memory is free after its last use. If it
+    /// is made outside a loop, it keeps its value from one iteration to the next.
+    ///
+    /// The layout must hold each element once.
+    pub fn temporary(
+        &mut self,
+        name: &str,
+        dtype: DType,
+        shape: &[usize],
+        layout: &Layout,
+    ) -> Result<Tensor> {
+        self.0.add_mapped(name, dtype, shape, VariableKind::Temporary, layout)
+    }
+
+    /// Gives `layout` to the inputs and constants behind `tensor` that have no tiles yet, seen through the
+    /// view. Those that it views in part, or more than once, are left as they are.
+    pub fn lay_out(&mut self, tensor: &Tensor, layout: &Layout) {
+        if self.is_unmapped(tensor) {
+            self.0.offer_layout(tensor, layout, Some(self.0.origin()));
+        }
+    }
+
+    /// Whether `tensor` views an input or a constant that has no tiles yet.
+    pub fn is_unmapped(&self, tensor: &Tensor) -> bool {
+        self.0.check_own(tensor).is_ok() && tensor.variables().any(|id| self.0.variables[id].awaits_layout())
+    }
+
+    /// Where the elements of `tensor` are, in the order that they have in memory. An input or a constant
+    /// that has no tiles yet is spread linearly first.
+    pub fn layout_of(&mut self, tensor: &Tensor) -> Result<Layout> {
+        self.0.layout_of(tensor)
+    }
+
+    /// Executes the vertices as one compute set. If there are none, it adds no step.
+    pub fn run(&mut self, name: &str, vertices: impl IntoIterator<Item = Vertices>) -> Result<()> {
+        let (set, mut any) = (self.0.compute_set(name), false);
+        for vertices in vertices {
+            let Some(last) = vertices.last_tile() else { continue };
+            self.0.check_tile(last)?;
+            self.0.add_family(set, vertices.resolve(self.0.origin())?)?;
+            any = true;
+        }
+        if any { self.0.execute(set) } else { Ok(()) }
+    }
+
+    /// Notes the plan that the op chose, for profiles.
+    pub fn record_plan(&mut self, plan: impl ToString) {
+        self.0.plans.push((self.0.origin(), plan.to_string()));
+    }
+
+    /// Runs the user's code, whose calls keep their own origins.
+    pub fn callback<T>(&mut self, build: impl FnOnce(&mut Graph) -> Result<T>) -> Result<T> {
+        let current = self.0.origins.current.take();
+        let built = build(self.0);
+        self.0.origins.current = current;
+        built
+    }
+}
+
+impl Deref for Op<'_> {
+    type Target = Graph;
+
+    fn deref(&self) -> &Graph {
+        self.0
+    }
+}
+
+impl DerefMut for Op<'_> {
+    fn deref_mut(&mut self) -> &mut Graph {
+        self.0
+    }
+}

@@ -1,0 +1,158 @@
+//! Layouts: which of a tensor's elements each tile holds, and in what order.
+
+mod grid;
+
+use std::{
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
+
+pub use grid::{Cut, Grid};
+use ipusim_core::DType;
+
+use crate::nest::{self, Nest, Table};
+
+/// For each tile, a list of row-major positions in a tensor. Clones are cheap.
+///
+/// It serves as a variable's place in memory, where each position comes once, and as the share of an
+/// operand that each tile's vertex gets, where a position may go to many tiles or to none.
+#[derive(Clone, Debug)]
+pub struct Layout(Arc<Parts>);
+
+#[derive(Debug)]
+struct Parts {
+    len: usize,
+    /// Nests of *(position, tile, offset)*. On each tile the offsets count from 0, with no gaps.
+    nests: Vec<Nest<3>>,
+    first_tile: usize,
+    /// The number of elements on each tile from `first_tile` on.
+    lens: Vec<usize>,
+    table: OnceLock<Table>,
+}
+
+impl Layout {
+    pub(crate) fn new(len: usize, nests: Vec<Nest<3>>) -> Self {
+        let first_tile = nests.iter().map(|nest| nest.bounds(1).start).min().unwrap_or(0) as usize;
+        let end = nests.iter().map(|nest| nest.bounds(1).end).max().unwrap_or(0) as usize;
+        let mut lens = vec![0; end - first_tile];
+        for nest in &nests {
+            let (tiles, on_each) = nest.partition(1);
+            let size = on_each.size();
+            tiles.for_each_point(|[_, tile, _]| lens[tile as usize - first_tile] += size);
+        }
+        Self(Arc::new(Parts { len, nests, first_tile, lens, table: OnceLock::new() }))
+    }
+
+    /// Lays out nests of *(position, tile, rank)*, each on one tile, in order of their rank there.
+    pub(crate) fn pack(len: usize, mut sections: Vec<Nest<3>>) -> Self {
+        sections = sections.into_iter().map(|section| section.ordered_by(2)).collect();
+        sections.sort_unstable_by_key(|section| (section.origin[1], section.origin[2], section.origin[0]));
+        for on_tile in sections.chunk_by_mut(|a, b| a.origin[1] == b.origin[1]) {
+            let mut offset = 0;
+            for section in on_tile {
+                let mut size = 1;
+                for dim in section.dims.iter_mut().rev() {
+                    dim.stride[2] = size;
+                    size *= dim.count;
+                }
+                section.origin[2] = offset;
+                offset += size;
+            }
+        }
+        Self::new(len, nest::coalesce(sections, None))
+    }
+
+    /// `len` elements in order over `tiles`, in equal runs of whole `grain`s. Later tiles may get none.
+    pub fn linear(len: usize, tiles: Range<usize>, grain: usize) -> Self {
+        let each = len.div_ceil(tiles.len()).next_multiple_of(grain.max(1));
+        Grid::new(tiles.start, &[tiles.len()]).layout(&[len], &[Cut { dim: 0, axis: 0, size: each }])
+    }
+
+    /// The linear layout that suits `dtype`, and gives a tile enough to be worth its vertices.
+    pub fn spread(len: usize, dtype: DType, tiles: Range<usize>) -> Self {
+        const GRAIN_BYTES: usize = 8;
+        const LEAST_BYTES: usize = 128;
+        let used = (len * dtype.size()).div_ceil(LEAST_BYTES).clamp(1, tiles.len());
+        Self::linear(len, tiles.start..tiles.start + used, GRAIN_BYTES / dtype.size())
+    }
+
+    /// All `len` elements on one tile.
+    pub fn single(len: usize, tile: usize) -> Self {
+        Self::linear(len, tile..tile + 1, 1)
+    }
+
+    /// All `len` elements on each of this layout's tiles.
+    pub fn whole_on_each_tile(&self, len: usize) -> Self {
+        let tiles = self.tiles().filter(|_| len > 0).map(|tile| Nest::point([tile as i64, 0, 0]));
+        let loops = nest::coalesce(tiles.collect(), None);
+        let nests =
+            loops.iter().map(|tiles| tiles.pick([nest::ZERO, 0, nest::ZERO]).repeat(len as i64, [1, 0, 1]));
+        Self::new(len, nests.collect())
+    }
+
+    /// The number of elements in the tensors that it applies to.
+    pub fn tensor_len(&self) -> usize {
+        self.0.len
+    }
+
+    /// The number of elements on `tile`.
+    #[inline]
+    pub fn len_on(&self, tile: usize) -> usize {
+        self.0.lens.get(tile.wrapping_sub(self.0.first_tile)).copied().unwrap_or(0)
+    }
+
+    /// The most elements on any tile.
+    pub fn max_len(&self) -> usize {
+        self.0.lens.iter().copied().max().unwrap_or(0)
+    }
+
+    /// The tiles that hold something, in order.
+    pub fn tiles(&self) -> impl Iterator<Item = usize> {
+        self.span().filter(|&tile| self.len_on(tile) > 0)
+    }
+
+    /// The smallest range that holds all its tiles.
+    pub fn span(&self) -> Range<usize> {
+        self.0.first_tile..self.0.first_tile + self.0.lens.len()
+    }
+
+    /// The number of elements on all tiles together. It is more than the tensor has if any are replicated.
+    pub fn total_len(&self) -> usize {
+        self.0.lens.iter().sum()
+    }
+
+    /// For each tile of the target, its positions as sorted runs.
+    pub(crate) fn runs_by_tile(&self, tiles: usize) -> Vec<Vec<Range<usize>>> {
+        let mut by_tile = vec![Vec::<Range<usize>>::new(); tiles];
+        for nest in self.nests() {
+            nest.for_each_section(1, |section| {
+                section.for_each_run(0, |run| by_tile[section.origin[1] as usize].push(run))
+            });
+        }
+        for runs in &mut by_tile {
+            runs.sort_unstable_by_key(|run| run.start);
+            runs.dedup_by(|next, kept| {
+                let joins = kept.end == next.start;
+                kept.end = if joins { next.end } else { kept.end };
+                joins
+            });
+        }
+        by_tile
+    }
+
+    pub(crate) fn nests(&self) -> &[Nest<3>] {
+        &self.0.nests
+    }
+
+    /// From a position to its tile and offset, for a layout that replicates nothing.
+    pub(crate) fn table(&self) -> &Table {
+        self.0.table.get_or_init(|| Table::new(self.nests().iter().cloned()))
+    }
+}
+
+/// Equal layouts place every element alike. Layouts that were made in different ways may do so too.
+impl PartialEq for Layout {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.0.len == other.0.len && self.0.nests == other.0.nests
+    }
+}

@@ -1,0 +1,225 @@
+//! The steps of a compiled program.
+
+use std::ops::Range;
+
+use ipusim_core::DType;
+
+use super::{Exchange, Piece};
+use crate::codelet::{Definition, Variant};
+
+/// One static step. On the device it is a superstep: sync, exchange, on-tile copies, compute. A compute set
+/// whose outputs must be moved home takes a second superstep for that.
+#[derive(Debug)]
+pub struct Step {
+    /// The name of its compute set or stream, or else `copy` or `branch`.
+    pub name: String,
+    /// The number of its origin.
+    pub origin: usize,
+    /// What it does.
+    pub action: Action,
+    /// The exchange before compute. It is empty for a host stream.
+    pub exchange: Exchange,
+    /// The exchange that takes a compute set's outputs home, if any need it.
+    pub write_back: Option<Exchange>,
+    /// The copies that the compiler added.
+    pub inserted: Vec<InsertedCopy>,
+    /// The blocks whose lives start here, and whose bytes are undefined so far.
+    pub births: Vec<usize>,
+}
+
+/// What a step does.
+#[derive(Debug)]
+pub enum Action {
+    /// Runs vertices.
+    Compute(ComputeSet),
+    /// Moves data between variables.
+    Copy(CopyStep),
+    /// Takes the host's array of the step's name.
+    StreamIn(Stream),
+    /// Gives the host an array under the step's name.
+    StreamOut(Stream),
+    /// Gives the host an array to print after the step's name.
+    Print(Stream),
+    /// Reads a scalar that decides a branch. The step's exchange sends it to every tile.
+    Test(Stream),
+}
+
+/// A transfer whose flat side is a host array.
+#[derive(Debug)]
+pub struct Stream {
+    /// The array's element type.
+    pub dtype: DType,
+    /// The array's shape.
+    pub shape: Vec<usize>,
+    /// Its pieces, each small enough on the flat side to stay in the host's cache.
+    pub pieces: Vec<Piece>,
+    /// The time of the transfer over the host link.
+    pub cycles: u64,
+}
+
+impl Stream {
+    /// The array's size.
+    pub fn bytes(&self) -> usize {
+        self.dtype.size() * self.shape.iter().product::<usize>()
+    }
+}
+
+/// A copy, arranged by the tile that receives.
+#[derive(Debug, Default)]
+pub struct CopyStep {
+    /// The destinations.
+    pub tiles: Vec<TileCopy>,
+    /// The pieces that they name.
+    pub pieces: Vec<Piece>,
+    /// The bytes moved.
+    pub bytes: usize,
+}
+
+/// Pieces whose flat side is one tile's part of a block.
+#[derive(Debug)]
+pub struct TileCopy {
+    /// The tile.
+    pub tile: u32,
+    /// The block.
+    pub block: u32,
+    /// The pieces.
+    pub pieces: Range<u32>,
+}
+
+/// The vertices of a compute set, as flat tables.
+#[derive(Debug, Default)]
+pub struct ComputeSet {
+    /// The kinds of vertex in it.
+    pub codelets: Vec<CodeletUse>,
+    /// The tiles that have vertices, in order.
+    pub tiles: Vec<TileWork>,
+    /// The vertices, tile by tile.
+    pub vertices: Vec<VertexEntry>,
+    /// The operands that vertices name.
+    pub operands: Vec<OperandEntry>,
+    /// The state words that vertices name.
+    pub words: Vec<u32>,
+    /// Pieces that fill staged operands. Their flat side is the tile's staging area.
+    pub gathers: Vec<Piece>,
+    /// Pieces that take staged outputs home.
+    pub scatters: Vec<Piece>,
+    /// The largest staging area of any tile.
+    pub staging_bytes: usize,
+    /// The bytes of all operands, as a guide to how much work the host has.
+    pub operand_bytes: usize,
+}
+
+/// Vertices of one variant of a codelet, from one source line.
+#[derive(Debug)]
+pub struct CodeletUse {
+    /// The codelet.
+    pub definition: Definition,
+    /// The number of the variant.
+    pub variant: usize,
+    /// The number of the origin.
+    pub origin: usize,
+    /// How many vertices there are.
+    pub vertices: usize,
+    /// The cycles that the user charges for each, in place of those that the codelet works out.
+    pub given_cycles: Option<u64>,
+}
+
+impl CodeletUse {
+    /// The variant.
+    #[inline]
+    pub fn variant(&self) -> &Variant {
+        &self.definition.variants()[self.variant]
+    }
+
+    /// The codelet's name with its type arguments.
+    pub fn name(&self) -> String {
+        self.definition.variant_name(self.variant)
+    }
+}
+
+/// One tile's part of a compute set.
+#[derive(Debug)]
+pub struct TileWork {
+    /// The tile.
+    pub tile: u32,
+    /// The cycles from the sync until its operands are in place.
+    pub ready: u32,
+    /// Its vertices.
+    pub vertices: Range<u32>,
+    /// Its gathers.
+    pub gathers: Range<u32>,
+    /// Its scatters.
+    pub scatters: Range<u32>,
+}
+
+/// One vertex.
+#[derive(Debug)]
+pub struct VertexEntry {
+    /// The number of its [`CodeletUse`].
+    pub codelet: u32,
+    /// Its operands.
+    pub operands: Range<u32>,
+    /// Its words.
+    pub words: Range<u32>,
+}
+
+/// The bytes behind one operand.
+#[derive(Clone, Copy, Debug)]
+pub struct OperandEntry {
+    /// Where they are.
+    pub place: Place,
+    /// Their offset there.
+    pub offset: u32,
+    /// Their number.
+    pub bytes: u32,
+    /// The number of the field.
+    pub field: u16,
+    /// Whether the vertex may write them.
+    pub writes: bool,
+}
+
+/// Where the host finds an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// In a tile's memory, so the offset is an address. The tile is the vertex's own, unless this is an input
+    /// that is one run on another tile: then the exchange is timed, but the host spares itself the copy.
+    Tile(u32),
+    /// In the tile's staging area, which the host keeps in a buffer of the thread that runs the tile.
+    Staged,
+}
+
+/// Why an operand could not be passed in place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Cause {
+    /// Some of it is on another tile.
+    Remote,
+    /// It is on the tile, but not as one run.
+    NotContiguous,
+    /// It does not start where the field needs it to.
+    Alignment,
+    /// It would share a memory element with a field that it must be apart from.
+    Constraint,
+    /// The vertex also writes it, through another field.
+    Overlap,
+}
+
+/// The copies that were added for one field of a [`CodeletUse`], for one cause.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InsertedCopy {
+    /// The number of the [`CodeletUse`].
+    pub codelet: usize,
+    /// The field's name.
+    pub field: String,
+    /// The block that the data belongs to; the first, if there are several.
+    pub block: usize,
+    /// Why.
+    pub cause: Cause,
+    /// Whether it takes an output home, rather than bringing an input.
+    pub writes_back: bool,
+    /// The number of operands.
+    pub operands: usize,
+    /// Their bytes.
+    pub bytes: u64,
+    /// What they cost the tile that has most of them, leaving out latency and waiting for senders.
+    pub cycles: u64,
+}
