@@ -21,6 +21,6 @@ mod tensor;
 mod vertex;
 
 pub use builder::{ComputeSet, Graph, Op, op};
-pub use layout::{Cut, Grid, Layout};
+pub use layout::{Block, Cut, Grid, Layout};
 pub use tensor::{Tensor, concat};
 pub use vertex::{Vertex, Vertices};

@@ -1,5 +1,6 @@
 //! Layouts: which of a tensor's elements each tile holds, and in what order.
 
+mod block;
 mod grid;
 
 use std::{
@@ -7,6 +8,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+pub use block::Block;
 pub use grid::{Cut, Grid};
 use ipusim_core::DType;
 
