@@ -58,7 +58,6 @@ impl Product<'_> {
     }
 
     #[inline(always)]
-    #[expect(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
     fn block<S: Simd, const ROWS: usize, const VECTORS: usize>(
         &mut self,
         simd: S,

@@ -1,6 +1,8 @@
 //! The element-wise operators: their names, the types that they take, and what a worker does for each.
 
-use ipusim_core::{DType, Result, ensure};
+use std::str::FromStr;
+
+use ipusim_core::{Code, DType, Error, Result, ensure, text};
 use ipusim_sim::{choices, codelet::Work};
 
 /// Instructions for an integer division or power, which the tile does in software. An estimate.
@@ -49,6 +51,17 @@ choices! {
         Max = "max",
         /// The least, or NaN if any is.
         Min = "min",
+    }
+}
+
+impl FromStr for ReduceOp {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::from_name(name).ok_or_else(|| {
+            Error::new(Code::UnknownName, format!("there is no reduction `{name}`"))
+                .help(text::suggest(name, Self::NAMES.iter().copied()))
+        })
     }
 }
 

@@ -1,4 +1,4 @@
-use ipusim_core::{Bool, DType, Element, Result, Target, ensure, f16};
+use ipusim_core::{Bool, DType, Element, Result, Target, ensure};
 use ipusim_sim::codelet::{Codelet, Compute, Cost, Input, Output, Work, Worker};
 use pulp::Arch;
 

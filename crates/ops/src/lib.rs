@@ -1,1 +1,5 @@
-//! The planners and operations of ipusim
+//! The planners and operations. Each only builds graph: vertices compute every value.
+
+mod dense;
+
+pub use dense::*;

@@ -1,0 +1,204 @@
+//! The planned, batched matrix product.
+
+mod emit;
+mod plan;
+mod planner;
+
+use emit::Tiling;
+use ipusim_core::{Code, DType, Error, Result, element_count, ensure};
+use ipusim_graph::{Graph, Layout, Op, Tensor, op};
+pub use plan::MatMulPlan;
+use planner::{MOST_PASSES, Problem};
+
+use super::{
+    fill,
+    operand::{common_shape, common_type},
+};
+
+/// Choices for [`matmul`].
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct MatMulOptions {
+    partials: DType,
+    available_memory_proportion: f64,
+    plan: Option<MatMulPlan>,
+}
+
+impl Default for MatMulOptions {
+    fn default() -> Self {
+        Self { partials: DType::Float32, available_memory_proportion: 0.6, plan: None }
+    }
+}
+
+impl MatMulOptions {
+    /// The type of partial sums: `float32` unless set. With half operands, `float16` doubles the rate of the
+    /// matrix unit, and rounds after every 16 terms.
+    pub fn partials(self, partials: DType) -> Self {
+        Self { partials, ..self }
+    }
+
+    /// The share of a tile's memory that the planner may use for temporaries: 0.6 unless set.
+    pub fn available_memory_proportion(self, available_memory_proportion: f64) -> Self {
+        Self { available_memory_proportion, ..self }
+    }
+
+    /// Pins the plan, in place of a search.
+    pub fn plan(self, plan: MatMulPlan) -> Self {
+        Self { plan: Some(plan), ..self }
+    }
+}
+
+/// The matrix product of float tensors, by the rules of `numpy.matmul`: leading dimensions are batches and
+/// broadcast, and a vector is a row on the left or a column on the right.
+///
+/// `b` is loaded as the matrix unit's weights, and rows of `a` stream past it. Inputs and constants with no
+/// tiles yet are laid out for the plan.
+#[track_caller]
+pub fn matmul(graph: &mut Graph, a: &Tensor, b: &Tensor, options: &MatMulOptions) -> Result<Tensor> {
+    op(graph, "matmul", |op| {
+        let (dtype, shapes) = (common_type(a, b)?, Shapes::new(a.shape(), b.shape())?);
+        let (problem, plan) = shapes.plan(op, dtype, options)?;
+        if shapes.extents.contains(&0) {
+            let layout = Layout::spread(shapes.result.iter().product(), dtype, op.tiles());
+            let zeros = op.temporary("matmul", dtype, &shapes.result, &layout)?;
+            return fill(op, &zeros, 0).map(|()| zeros);
+        }
+        let tiling = Tiling::new(op, &problem, &plan);
+        op.record_plan(plan);
+        let a = a.broadcast_to(&shapes.stretched[0])?.reshape(&tiling.shape(emit::A))?;
+        let b = b.broadcast_to(&shapes.stretched[1])?.reshape(&tiling.shape(emit::B))?;
+        tiling.multiply(op, &a, &b)?.reshape(&shapes.result)
+    })
+}
+
+/// The plan that [`matmul`] would follow for operands of these shapes.
+#[track_caller]
+pub fn plan_matmul(
+    graph: &mut Graph,
+    dtype: DType,
+    a_shape: &[usize],
+    b_shape: &[usize],
+    options: &MatMulOptions,
+) -> Result<MatMulPlan> {
+    op(graph, "plan_matmul", |op| Ok(Shapes::new(a_shape, b_shape)?.plan(op, dtype, options)?.1))
+}
+
+/// A variable of `a_shape`, laid out to be the left operand of this product.
+#[track_caller]
+pub fn create_matmul_lhs(
+    graph: &mut Graph,
+    name: &str,
+    dtype: DType,
+    a_shape: &[usize],
+    b_shape: &[usize],
+    options: &MatMulOptions,
+) -> Result<Tensor> {
+    op(graph, "create_matmul_lhs", |op| {
+        let layout = Shapes::new(a_shape, b_shape)?.home(op, dtype, options, emit::A, a_shape)?;
+        op.temporary(name, dtype, a_shape, &layout)
+    })
+}
+
+/// A variable of `b_shape`, laid out to be the right operand of this product.
+#[track_caller]
+pub fn create_matmul_rhs(
+    graph: &mut Graph,
+    name: &str,
+    dtype: DType,
+    a_shape: &[usize],
+    b_shape: &[usize],
+    options: &MatMulOptions,
+) -> Result<Tensor> {
+    op(graph, "create_matmul_rhs", |op| {
+        let layout = Shapes::new(a_shape, b_shape)?.home(op, dtype, options, emit::B, b_shape)?;
+        op.temporary(name, dtype, b_shape, &layout)
+    })
+}
+
+/// A product's shapes, brought to one batch dimension.
+struct Shapes {
+    /// Batch, m, k and n.
+    extents: [usize; 4],
+    /// Those of `a` and `b` once their batches are broadcast.
+    stretched: [Vec<usize>; 2],
+    result: Vec<usize>,
+}
+
+impl Shapes {
+    fn new(a: &[usize], b: &[usize]) -> Result<Self> {
+        if a.is_empty() || b.is_empty() {
+            return Err(Error::new(Code::ShapeMismatch, "a scalar has no matrix product").help("use `mul`"));
+        }
+        element_count(a).and(element_count(b))?;
+        let (a_batch, a_matrix) = a.split_at(a.len().saturating_sub(2));
+        let (b_batch, b_matrix) = b.split_at(b.len().saturating_sub(2));
+        let ((rows, k), (terms, columns)) = (a_matrix.split_at(a_matrix.len() - 1), b_matrix.split_at(1));
+        if k != terms {
+            return Err(Error::new(Code::ShapeMismatch, format!("cannot multiply {a:?} by {b:?}")).help(
+                format!(
+                    "rows on the left have {} elements, but columns on the right have {}",
+                    k[0], terms[0]
+                ),
+            ));
+        }
+        let batch = common_shape(a_batch, b_batch).map_err(|error| error.context("the batches"))?;
+        let result = [&batch, rows, columns].concat();
+        element_count(&result)?;
+        let [batches, m, n] = [&batch, rows, columns].map(|dims| dims.iter().product::<usize>());
+        let stretched_a = [&batch, a_matrix].concat();
+        // With one right matrix for them all, the batches are just more rows.
+        Ok(if b_batch.iter().all(|&extent| extent == 1) {
+            Self { extents: [1, batches * m, k[0], n], stretched: [stretched_a, b.to_vec()], result }
+        } else {
+            Self {
+                extents: [batches, m, k[0], n],
+                stretched: [stretched_a, [&batch, b_matrix].concat()],
+                result,
+            }
+        })
+    }
+
+    fn plan(&self, op: &Op, dtype: DType, options: &MatMulOptions) -> Result<(Problem, MatMulPlan)> {
+        let MatMulOptions { partials, available_memory_proportion: proportion, ref plan } = *options;
+        if !dtype.is_float() {
+            return Err(Error::new(
+                Code::Unsupported,
+                format!("the matrix unit multiplies floats, not {dtype}"),
+            )
+            .help("`cast` the operands to float32, which is exact while sums stay below 2^24"));
+        }
+        let sound = partials == DType::Float32 || partials == dtype;
+        ensure!(sound, TypeMismatch, "partials are float32, or float16 for float16 operands; not {partials}");
+        let sound = (0.0..=1.0).contains(&proportion);
+        ensure!(sound, InvalidArgument, "`available_memory_proportion` is {proportion}, not from 0 to 1");
+
+        let (target, tiles, extents) =
+            (op.target(), op.tiles().len(), self.extents.map(|extent| extent.max(1)));
+        let [batch, m, k, n] = extents;
+        let elements = element_count(&[batch, m, k])? + element_count(&[batch, k, n])? + batch * m * n;
+        // The operands and the result stay live, so temporaries share out what those leave.
+        let free = target.tile_bytes.saturating_sub(elements * dtype.size() / tiles);
+        let budget = ((proportion * target.tile_bytes as f64) as usize).min(free - free / 4);
+        let problem = Problem { extents, dtype, partials, tiles, budget };
+        let Some(plan) = plan else { return Ok((problem, problem.plan(target))) };
+        let (needed, passes) = (plan.tiles(), plan.passes());
+        ensure!(needed <= tiles, InvalidArgument, "the plan `{plan}` needs {needed} tiles, but has {tiles}");
+        ensure!(passes <= MOST_PASSES, Limit, "the plan `{plan}` makes more than {MOST_PASSES} passes");
+        Ok((problem, plan.clone()))
+    }
+
+    /// Where to keep the operand that has `dims` and `shape`.
+    fn home(
+        &self,
+        op: &Op,
+        dtype: DType,
+        options: &MatMulOptions,
+        dims: [usize; 3],
+        shape: &[usize],
+    ) -> Result<Layout> {
+        let (problem, plan) = self.plan(op, dtype, options)?;
+        let (home, len) = (Tiling::new(op, &problem, &plan).home(dims), shape.iter().product());
+        // An operand that is empty or broadcast has no blocks of its own.
+        Ok(if home.tensor_len() == len { home } else { Layout::spread(len, dtype, op.tiles()) })
+    }
+}

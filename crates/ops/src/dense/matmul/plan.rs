@@ -1,0 +1,71 @@
+//! How a matrix product is cut, over tiles and over time.
+
+use std::{array, fmt, str::FromStr};
+
+use ipusim_core::{Code, Error, Result, text};
+
+/// Positions in arrays that have an entry for each of a product's dimensions.
+pub(super) const BATCH: usize = 0;
+pub(super) const M: usize = 1;
+pub(super) const K: usize = 2;
+pub(super) const N: usize = 3;
+
+const SPLITS: [&str; 7] = ["batch", "m", "k", "n", "serial_batch", "serial_m", "serial_n"];
+
+/// How a batch of products of `[m, k]` and `[k, n]` is split.
+///
+/// It prints and parses as text such as `m=8 k=4 n=46 serial_n=2`. The splits `batch`, `m`, `k` and `n` are
+/// over tiles. The serial ones cut each tile's block into passes, which need less memory. A split that is
+/// left out is 1. Blocks are rounded up to suit the matrix unit, so a dimension may get fewer parts.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct MatMulPlan {
+    pub(super) parallel: [usize; 4],
+    /// The entry for `k` is always 1.
+    pub(super) serial: [usize; 4],
+}
+
+impl MatMulPlan {
+    /// The most tiles that it uses.
+    pub fn tiles(&self) -> usize {
+        self.parallel.iter().fold(1, |product, &parts| parts.saturating_mul(product))
+    }
+
+    /// The most passes that it makes.
+    pub fn passes(&self) -> usize {
+        self.serial.iter().fold(1, |product, &parts| parts.saturating_mul(product))
+    }
+}
+
+impl fmt::Display for MatMulPlan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = self.parallel.into_iter().chain([BATCH, M, N].map(|dim| self.serial[dim]));
+        let shown = SPLITS.iter().zip(parts).filter(|&(name, parts)| parts > 1 || name.len() == 1);
+        f.write_str(&shown.map(|(name, parts)| format!("{name}={parts}")).collect::<Vec<_>>().join(" "))
+    }
+}
+
+impl FromStr for MatMulPlan {
+    type Err = Error;
+
+    fn from_str(plan: &str) -> Result<Self> {
+        let mut splits = [1; SPLITS.len()];
+        for entry in plan.split([' ', ',']).filter(|entry| !entry.is_empty()) {
+            let Some((name, Ok(parts @ 1..))) =
+                entry.split_once('=').map(|(name, parts)| (name, parts.parse()))
+            else {
+                return Err(Error::new(
+                    Code::InvalidArgument,
+                    format!("`{entry}` is not a split of a matmul"),
+                )
+                .help("write a name and a count of 1 or more, as in `m=8 k=4 n=46 serial_n=2`"));
+            };
+            let position = SPLITS.iter().position(|&known| known == name).ok_or_else(|| {
+                Error::new(Code::UnknownName, format!("a matmul has no split `{name}`"))
+                    .help(text::suggest(name, SPLITS))
+            })?;
+            splits[position] = parts;
+        }
+        let [.., batch, m, n] = splits;
+        Ok(Self { parallel: array::from_fn(|dim| splits[dim]), serial: [batch, m, 1, n] })
+    }
+}

@@ -1,0 +1,82 @@
+//! The operands of element-wise ops, and where their result goes.
+
+use ipusim_core::{Code, DType, Error, Result, Scalar, element_count, f16};
+use ipusim_graph::{Layout, Op, Tensor};
+
+/// A tensor, or a number that adopts the type of the tensor it meets.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Operand {
+    /// A tensor, which is broadcast to the shape of the result.
+    Tensor(Tensor),
+    /// A number, which becomes vertex state and takes no tensor memory.
+    Number(Scalar),
+}
+
+impl From<Tensor> for Operand {
+    fn from(tensor: Tensor) -> Self {
+        Self::Tensor(tensor)
+    }
+}
+
+impl From<&Tensor> for Operand {
+    fn from(tensor: &Tensor) -> Self {
+        Self::Tensor(tensor.clone())
+    }
+}
+
+macro_rules! numbers {
+    ($($type:ty),*) => {$(
+        impl From<$type> for Operand {
+            fn from(number: $type) -> Self {
+                Self::Number(number.into())
+            }
+        }
+    )*};
+}
+
+numbers!(Scalar, i64, i32, u32, i16, u16, i8, u8, usize, f64, f32, f16, bool);
+
+/// Checks that a number can adopt `dtype`.
+pub(super) fn check_number(number: Scalar, dtype: DType) -> Result<()> {
+    let remedy = "a number takes the type of the tensor that it meets; `cast` the tensor first";
+    number.to_bits(dtype).map(drop).map_err(|error| error.help(remedy))
+}
+
+/// The type that both tensors have.
+pub(super) fn common_type(a: &Tensor, b: &Tensor) -> Result<DType> {
+    if a.dtype() == b.dtype() {
+        return Ok(a.dtype());
+    }
+    Err(Error::new(Code::TypeMismatch, format!("the operands are {} and {}", a.dtype(), b.dtype()))
+        .help("`cast` one of them"))
+}
+
+/// The shape that NumPy's rule stretches both to.
+pub(super) fn common_shape(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
+    let (mut shape, shorter) = if a.len() < b.len() { (b.to_vec(), a) } else { (a.to_vec(), b) };
+    for (extent, &other) in shape.iter_mut().rev().zip(shorter.iter().rev()) {
+        if *extent == 1 {
+            *extent = other;
+        } else if other != 1 && other != *extent {
+            return Err(Error::new(Code::ShapeMismatch, format!("shapes {a:?} and {b:?} do not broadcast"))
+                .help("counting from the last dimension, extents must be equal or 1"));
+        }
+    }
+    element_count(&shape)?;
+    Ok(shape)
+}
+
+/// The layout in which to work on operands of one shape: that of the first which is mapped and not
+/// broadcast, so that it need not move. Operands with no tiles yet take it too.
+pub(super) fn working_layout(op: &mut Op, operands: &[&Tensor]) -> Result<Layout> {
+    let widest = operands.iter().map(|tensor| tensor.dtype()).max_by_key(|dtype| dtype.size());
+    let layout = match operands.iter().find(|tensor| !tensor.is_broadcast() && !op.is_unmapped(tensor)) {
+        Some(leader) => op.layout_of(leader)?,
+        None => Layout::spread(operands[0].len(), widest.expect("there is an operand"), op.tiles()),
+    };
+    for operand in operands {
+        op.lay_out(operand, &layout);
+    }
+    Ok(layout)
+}

@@ -1,0 +1,180 @@
+//! Reductions, in as many stages as is quickest.
+//!
+//! A tensor is seen as `[outer, terms, inner]`, and cut into a block for each tile. If `terms` is cut, the
+//! blocks' results are a smaller tensor of the same form, which the next stage reduces.
+
+use std::{array, iter};
+
+use ipusim_codelets::dense::{Reduce, ReduceOp};
+use ipusim_core::{Code, DType, Element, Error, Result, Target, ensure, with_element};
+use ipusim_graph::{Cut, Graph, Grid, Layout, Op, Tensor, Vertices, op};
+
+use super::{
+    estimate::{piece, piece_len, superstep},
+    fill,
+};
+
+/// A smaller block is not worth a tile of its own.
+const LEAST_BLOCK_BYTES: usize = 128;
+
+/// Joins the elements of `x` along `dims`, which the result does not have.
+///
+/// Halves are joined as floats, and rounded once. With no elements to join, the result is the identity of
+/// `join`. The order of a float sum depends on the plan, hence on the target and on where `x` is.
+#[track_caller]
+pub fn reduce(graph: &mut Graph, x: &Tensor, join: ReduceOp, dims: &[usize]) -> Result<Tensor> {
+    op(graph, "reduce", |op| {
+        let (x, result_shape) = three_dimensional(x, dims)?;
+        if x.is_empty() {
+            let layout = Layout::spread(result_shape.iter().product(), x.dtype(), op.tiles());
+            let out = op.temporary("reduce", x.dtype(), &result_shape, &layout)?;
+            fill(op, &out, with_element!(x.dtype(), T => Element::to_f64(join.identity::<T>())))?;
+            return Ok(out);
+        }
+        let (dtype, mut partials, mut stages) = (x.dtype(), x, Vec::new());
+        loop {
+            let stage = Stage::choose(op, &partials, join)?;
+            partials = stage.run(op, &partials, join, dtype)?;
+            stages.push(format!("{:?} in blocks of {:?}", stage.shape, stage.block));
+            if partials.shape()[1] == 1 {
+                op.record_plan(stages.join(", then "));
+                return partials.reshape(&result_shape);
+            }
+        }
+    })
+}
+
+/// Checks that `x` has a dimension `dim`.
+pub(super) fn check_dim(x: &Tensor, dim: usize) -> Result<()> {
+    ensure!(dim < x.rank(), OutOfBounds, "a tensor of shape {:?} has no dimension {dim}", x.shape());
+    Ok(())
+}
+
+/// The view of `x` as `[outer, terms, inner]`, and the shape of the result.
+fn three_dimensional(x: &Tensor, dims: &[usize]) -> Result<(Tensor, Vec<usize>)> {
+    for (position, &dim) in dims.iter().enumerate() {
+        check_dim(x, dim)?;
+        if dims[..position].contains(&dim) {
+            let message = format!("dimension {dim} comes twice in {dims:?}");
+            return Err(Error::new(Code::InvalidArgument, message).help("name each dimension once"));
+        }
+    }
+    let (joined, kept): (Vec<_>, Vec<_>) = (0..x.rank()).partition(|dim| dims.contains(dim));
+    let (outer, inner) = kept.split_at(kept.partition_point(|dim| Some(dim) < joined.last()));
+    let extent = |&dim: &usize| x.shape()[dim];
+    let groups = [outer, &joined, inner];
+    let view =
+        x.transpose(&groups.concat())?.reshape(&groups.map(|dims| dims.iter().map(extent).product()))?;
+    Ok((view, kept.iter().map(extent).collect()))
+}
+
+/// Partial results keep the precision in which they were joined.
+fn partial_type(dtype: DType) -> DType {
+    if dtype.is_float() { DType::Float32 } else { dtype }
+}
+
+/// One compute set of a reduction.
+#[derive(Clone, Copy)]
+struct Stage {
+    shape: [usize; 3],
+    block: [usize; 3],
+    first_tile: usize,
+}
+
+impl Stage {
+    /// The quickest start for `x`. It may be to reduce the blocks that `x` is in already.
+    fn choose(op: &mut Op, x: &Tensor, join: ReduceOp) -> Result<Self> {
+        let shape = array::from_fn(|dim| x.shape()[dim]);
+        let unmapped = op.is_unmapped(x);
+        let resident =
+            if unmapped || x.is_broadcast() { None } else { Self::resident(shape, &op.layout_of(x)?) };
+        let planner = Planner { target: op.target(), tiles: op.tiles().len(), join };
+        let (cycles, block) = planner.best(shape, x.dtype(), !unmapped);
+        let resident =
+            resident.filter(|stage| planner.cycles(shape, stage.block, x.dtype(), false) <= cycles);
+        Ok(resident.unwrap_or(Self { shape, block, first_tile: op.tiles().start }))
+    }
+
+    /// The stage that needs no exchange, if `layout` is a grid of blocks.
+    fn resident(shape: [usize; 3], layout: &Layout) -> Option<Self> {
+        let ([_, terms, inner], blocks) = (shape, layout.blocks()?);
+        let first = blocks[0];
+        let len = first.rows * first.run;
+        let block = if first.stride == terms * inner {
+            [first.rows, first.run.div_ceil(inner), first.run.min(inner)]
+        } else {
+            let width = first.run.min(inner);
+            [len.div_ceil(terms * width), (len / width).min(terms), width]
+        };
+        let stage = Self { shape, block, first_tile: first.tile };
+        let progresses = block[1] > 1 || terms == 1;
+        let fits = progresses && stage.grid().tile_count() == blocks.len();
+        (fits && stage.layout(shape, block).blocks() == Some(blocks)).then_some(stage)
+    }
+
+    fn grid(&self) -> Grid {
+        Grid::new(self.first_tile, &[0, 1, 2].map(|dim| self.shape[dim].div_ceil(self.block[dim])))
+    }
+
+    fn layout(&self, shape: [usize; 3], block: [usize; 3]) -> Layout {
+        self.grid().layout(&shape, &[0, 1, 2].map(|dim| Cut { dim, axis: dim, size: block[dim] }))
+    }
+
+    fn run(&self, op: &mut Op, x: &Tensor, join: ReduceOp, final_type: DType) -> Result<Tensor> {
+        let ([outer, terms, inner], block, grid) = (self.shape, self.block, self.grid());
+        let shape = [outer, terms.div_ceil(block[1]), inner];
+        let (blocks, results) = (self.layout(self.shape, block), self.layout(shape, [block[0], 1, block[2]]));
+        op.lay_out(x, &blocks);
+        let out = match shape[1] {
+            1 => op.temporary("reduce", final_type, &shape, &results)?,
+            _ => op.temporary("reduce partials", partial_type(final_type), &shape, &results)?,
+        };
+        let vertices = Vertices::of::<Reduce>(&blocks)
+            .connect("input", x, &blocks)
+            .connect("out", &out, &results)
+            .set("op", join)
+            .set_by_tile("inner", |tile| piece_len(inner, block[2], grid.coordinate(tile, 2)));
+        op.run("reduce", [vertices])?;
+        Ok(out)
+    }
+}
+
+struct Planner<'target> {
+    target: &'target Target,
+    tiles: usize,
+    join: ReduceOp,
+}
+
+impl Planner<'_> {
+    /// The fewest cycles for the whole reduction, and the first stage's block.
+    fn best(&self, shape: [usize; 3], dtype: DType, travels: bool) -> (u64, [usize; 3]) {
+        let [outer, terms, inner] = shape;
+        let tiles = self.tiles.min((outer * terms * inner * dtype.size()).div_ceil(LEAST_BLOCK_BYTES));
+        let most_parts = tiles.min(terms / 2).max(1);
+        let powers =
+            iter::successors(Some(1), |parts| Some(parts * 2)).take_while(|&parts| parts < most_parts);
+        let candidates = powers.chain([most_parts]).map(|parts| {
+            let outer_size = piece(outer, tiles / parts, 1);
+            let inner_size =
+                piece(inner, tiles / parts / outer.div_ceil(outer_size), self.target.lanes(dtype));
+            let block = [outer_size, piece(terms, parts, 1), inner_size];
+            (self.cycles(shape, block, dtype, travels), block)
+        });
+        candidates.min().expect("there is a candidate")
+    }
+
+    fn cycles(
+        &self,
+        [outer, terms, inner]: [usize; 3],
+        block: [usize; 3],
+        dtype: DType,
+        travels: bool,
+    ) -> u64 {
+        let bytes = if travels { block.iter().product::<usize>() * dtype.size() } else { 0 };
+        let later = match terms.div_ceil(block[1]) {
+            1 => 0,
+            parts => self.best([outer, parts, inner], partial_type(dtype), true).0,
+        };
+        superstep(self.target, bytes, Reduce::cost(self.target, self.join, dtype, block)) + later
+    }
+}
