@@ -1,0 +1,26 @@
+// The IPU's own scalar and vector types.
+#pragma once
+
+#include <poplar/Loops.hpp>
+
+using half = _Float16;
+
+#define IPUSIM_VECTOR(name, element, lanes) using name [[gnu::vector_size((lanes) * sizeof(element))]] = element
+IPUSIM_VECTOR(half2, half, 2);
+IPUSIM_VECTOR(half4, half, 4);
+IPUSIM_VECTOR(half8, half, 8);
+IPUSIM_VECTOR(float2, float, 2);
+IPUSIM_VECTOR(float4, float, 4);
+IPUSIM_VECTOR(char2, signed char, 2);
+IPUSIM_VECTOR(char4, signed char, 4);
+IPUSIM_VECTOR(uchar2, unsigned char, 2);
+IPUSIM_VECTOR(uchar4, unsigned char, 4);
+IPUSIM_VECTOR(short2, short, 2);
+IPUSIM_VECTOR(short4, short, 4);
+IPUSIM_VECTOR(ushort2, unsigned short, 2);
+IPUSIM_VECTOR(ushort4, unsigned short, 4);
+IPUSIM_VECTOR(int2, int, 2);
+IPUSIM_VECTOR(int4, int, 4);
+IPUSIM_VECTOR(uint2, unsigned, 2);
+IPUSIM_VECTOR(uint4, unsigned, 4);
+#undef IPUSIM_VECTOR

@@ -1,0 +1,61 @@
+// `half`, with its limits and its maths functions. Each is worked out in float and rounded once.
+#pragma once
+
+#include <cmath>
+#include <limits>
+
+#include <ipudef.h>
+
+namespace poplar {
+using ::half;
+} // namespace poplar
+
+// Templates, so that they take a half and nothing that merely converts to one.
+#define IPUSIM_HALF_ONLY template <typename T, std::enable_if_t<std::is_same_v<T, half>, int> = 0>
+#define IPUSIM_HALF_FUNCTION(result, name, parameters, arguments)                                              \
+  namespace std {                                                                                              \
+  IPUSIM_HALF_ONLY result name parameters { return static_cast<result>(name arguments); }                      \
+  }                                                                                                            \
+  using std::name;
+#define IPUSIM_UNARY(name) IPUSIM_HALF_FUNCTION(half, name, (T x), (float(x)))
+#define IPUSIM_BINARY(name) IPUSIM_HALF_FUNCTION(half, name, (half x, T y), (float(x), float(y)))
+#define IPUSIM_TEST(name) IPUSIM_HALF_FUNCTION(bool, name, (T x), (float(x)))
+
+// clang-format off
+IPUSIM_UNARY(abs) IPUSIM_UNARY(fabs) IPUSIM_UNARY(sqrt) IPUSIM_UNARY(cbrt)
+IPUSIM_UNARY(exp) IPUSIM_UNARY(exp2) IPUSIM_UNARY(expm1) IPUSIM_UNARY(erf) IPUSIM_UNARY(erfc)
+IPUSIM_UNARY(log) IPUSIM_UNARY(log2) IPUSIM_UNARY(log10) IPUSIM_UNARY(log1p)
+IPUSIM_UNARY(sin) IPUSIM_UNARY(cos) IPUSIM_UNARY(tan) IPUSIM_UNARY(asin) IPUSIM_UNARY(acos) IPUSIM_UNARY(atan)
+IPUSIM_UNARY(sinh) IPUSIM_UNARY(cosh) IPUSIM_UNARY(tanh)
+IPUSIM_UNARY(floor) IPUSIM_UNARY(ceil) IPUSIM_UNARY(round) IPUSIM_UNARY(trunc) IPUSIM_UNARY(rint)
+IPUSIM_UNARY(nearbyint)
+IPUSIM_BINARY(pow) IPUSIM_BINARY(fmod) IPUSIM_BINARY(remainder) IPUSIM_BINARY(atan2) IPUSIM_BINARY(hypot)
+IPUSIM_BINARY(fmax) IPUSIM_BINARY(fmin) IPUSIM_BINARY(copysign)
+IPUSIM_TEST(isnan) IPUSIM_TEST(isinf) IPUSIM_TEST(isfinite) IPUSIM_TEST(signbit)
+// clang-format on
+
+#undef IPUSIM_TEST
+#undef IPUSIM_BINARY
+#undef IPUSIM_UNARY
+#undef IPUSIM_HALF_FUNCTION
+#undef IPUSIM_HALF_ONLY
+
+template <> struct std::numeric_limits<half> : std::numeric_limits<float> {
+  static constexpr int digits = 11;
+  static constexpr int digits10 = 3;
+  static constexpr int max_digits10 = 5;
+  static constexpr int min_exponent = -13;
+  static constexpr int min_exponent10 = -4;
+  static constexpr int max_exponent = 16;
+  static constexpr int max_exponent10 = 4;
+
+  static constexpr half min() noexcept { return half(0x1p-14F); }
+  static constexpr half max() noexcept { return half(65504.0F); }
+  static constexpr half lowest() noexcept { return -max(); }
+  static constexpr half epsilon() noexcept { return half(0x1p-10F); }
+  static constexpr half denorm_min() noexcept { return half(0x1p-24F); }
+  static constexpr half round_error() noexcept { return half(0.5F); }
+  static constexpr half infinity() noexcept { return half(numeric_limits<float>::infinity()); }
+  static constexpr half quiet_NaN() noexcept { return half(numeric_limits<float>::quiet_NaN()); }
+  static constexpr half signaling_NaN() noexcept { return quiet_NaN(); }
+};

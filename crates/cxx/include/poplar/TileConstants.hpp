@@ -1,0 +1,9 @@
+// Mk2's tile, as a codelet sees it at compile time.
+#pragma once
+
+#define CTXT_WORKERS 6
+#define TMEM_REGION0_BASE_ADDR 0x4c000
+#define TMEM_REGION1_BASE_ADDR 0x80000
+#define TMEM_BYTE_MAX_ADDRESS_WIDTH 21
+#define TMEM_ELEMSIZE 0x4000
+#define CSR_W_REPEAT_COUNT__VALUE__MASK 0xfff
