@@ -22,6 +22,7 @@ pub struct Frame<'call, 'tile> {
     words: slice::Iter<'call, u32>,
     target: &'call Target,
     worker: Option<usize>,
+    sanitized: bool,
     rehearsal: bool,
 }
 
@@ -29,15 +30,22 @@ impl<'call, 'tile> Frame<'call, 'tile> {
     /// A call that runs the whole vertex.
     #[inline]
     pub fn new(operands: &'call mut [Operand<'tile>], words: &'call [u32], target: &'call Target) -> Self {
-        Self { operands: operands.iter_mut(), words: words.iter(), target, worker: None, rehearsal: false }
+        Self {
+            operands: operands.iter_mut(),
+            words: words.iter(),
+            target,
+            worker: None,
+            sanitized: false,
+            rehearsal: false,
+        }
     }
 
     pub(crate) fn for_worker(self, worker: Option<usize>) -> Self {
-        Self { worker, ..self }
+        Self { worker, sanitized: true, ..self }
     }
 
     pub(crate) fn rehearsing(self) -> Self {
-        Self { rehearsal: true, ..self }
+        Self { sanitized: true, rehearsal: true, ..self }
     }
 
     /// The machine.
@@ -50,6 +58,11 @@ impl<'call, 'tile> Frame<'call, 'tile> {
     #[inline]
     pub fn worker(&self) -> Option<usize> {
         self.worker
+    }
+
+    /// Whether the sanitizer is running the vertex, so that its kernel should make any checks of its own.
+    pub fn is_sanitized(&self) -> bool {
+        self.sanitized
     }
 
     /// Whether the sanitizer is trying the vertex on other data, so that it should print nothing.
