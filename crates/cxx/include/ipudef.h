@@ -5,6 +5,7 @@
 
 using half = _Float16;
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is being declared
 #define IPUSIM_VECTOR(name, element, lanes) using name [[gnu::vector_size((lanes) * sizeof(element))]] = element
 IPUSIM_VECTOR(half2, half, 2);
 IPUSIM_VECTOR(half4, half, 4);

@@ -9,7 +9,7 @@
 namespace poplar::detail {
 
 template <typename T> auto printable(T value) { return value; }
-inline double printable(half value) { return value; }
+inline double printable(half value) { return static_cast<double>(value); }
 template <typename T> auto printable(Input<T> field) { return printable(*field); }
 template <typename T> auto printable(Output<T> field) { return printable(*field); }
 template <typename T> auto printable(InOut<T> field) { return printable(*field); }

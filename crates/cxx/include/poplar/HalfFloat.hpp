@@ -10,16 +10,14 @@ namespace poplar {
 using ::half;
 } // namespace poplar
 
-// Templates, so that they take a half and nothing that merely converts to one.
-#define IPUSIM_HALF_ONLY template <typename T, std::enable_if_t<std::is_same_v<T, half>, int> = 0>
 #define IPUSIM_HALF_FUNCTION(result, name, parameters, arguments)                                              \
   namespace std {                                                                                              \
-  IPUSIM_HALF_ONLY result name parameters { return static_cast<result>(name arguments); }                      \
+  inline result name parameters { return static_cast<result>(name arguments); }                      \
   }                                                                                                            \
   using std::name;
-#define IPUSIM_UNARY(name) IPUSIM_HALF_FUNCTION(half, name, (T x), (float(x)))
-#define IPUSIM_BINARY(name) IPUSIM_HALF_FUNCTION(half, name, (half x, T y), (float(x), float(y)))
-#define IPUSIM_TEST(name) IPUSIM_HALF_FUNCTION(bool, name, (T x), (float(x)))
+#define IPUSIM_UNARY(name) IPUSIM_HALF_FUNCTION(half, name, (half x), (float(x)))
+#define IPUSIM_BINARY(name) IPUSIM_HALF_FUNCTION(half, name, (half x, half y), (float(x), float(y)))
+#define IPUSIM_TEST(name) IPUSIM_HALF_FUNCTION(bool, name, (half x), (float(x)))
 
 // clang-format off
 IPUSIM_UNARY(abs) IPUSIM_UNARY(fabs) IPUSIM_UNARY(sqrt) IPUSIM_UNARY(cbrt)
@@ -38,7 +36,6 @@ IPUSIM_TEST(isnan) IPUSIM_TEST(isinf) IPUSIM_TEST(isfinite) IPUSIM_TEST(signbit)
 #undef IPUSIM_BINARY
 #undef IPUSIM_UNARY
 #undef IPUSIM_HALF_FUNCTION
-#undef IPUSIM_HALF_ONLY
 
 template <> struct std::numeric_limits<half> : std::numeric_limits<float> {
   static constexpr int digits = 11;

@@ -6,4 +6,4 @@
 #define TMEM_REGION1_BASE_ADDR 0x80000
 #define TMEM_BYTE_MAX_ADDRESS_WIDTH 21
 #define TMEM_ELEMSIZE 0x4000
-#define CSR_W_REPEAT_COUNT__VALUE__MASK 0xfff
+#define CSR_W_REPEAT_COUNT__VALUE__MASK 0xfff // NOLINT(bugprone-reserved-identifier): the name is Poplar's
