@@ -24,7 +24,9 @@ pub struct ResolveWindows<'tile, I: Element = i32> {
     first_offset: u32,
     /// Whether negative coordinates count from the end.
     from_end: bool,
-    /// What becomes of a window that does not fit. Only `remap` lets one wrap.
+    /// Whether a window that starts inside may run off the end, and on from 0.
+    wraps: bool,
+    /// What becomes of a window that does not fit.
     out_of_range: OutOfRange,
     /// The position that a fault gives for the first window.
     first_position: u32,
@@ -41,8 +43,7 @@ impl<I: Element> ResolveWindows<'_, I> {
                 OutOfBounds,
                 "a window of {size} does not suit {extent} rows"
             );
-            let wraps = self.out_of_range == OutOfRange::Remap;
-            let starts = Starts { extent, window: size, wraps, from_end: self.from_end };
+            let starts = Starts { extent, window: size, wraps: self.wraps, from_end: self.from_end };
             let index = self.corners[window * rank + axis].to_f64() as i64;
             let Some(start) = starts.resolve(index, self.out_of_range) else {
                 if self.out_of_range == OutOfRange::Skip {
@@ -88,7 +89,8 @@ mod tests {
         let bench =
             Bench::of::<ResolveWindows>().connect("corners", [1, 1, 0, 4]).output::<u32>("offsets", 6);
         let bench = bench.connect("bounds", [3_u32, 2, 5, 2]).set("first_offset", 1).set("first_position", 0);
-        let run = |policy| bench.clone().set("from_end", false).set("out_of_range", policy).run();
+        let bench = bench.set("from_end", false);
+        let run = |policy| bench.clone().set("wraps", policy == "remap").set("out_of_range", policy).run();
         assert_eq!(run("clamp").unwrap().values::<u32>("offsets"), [7, 11, 12, 4, 8, 9]);
         assert_eq!(run("remap").unwrap().values::<u32>("offsets"), [7, 11, 12, 0, 9, 5]);
         assert_eq!(run("skip").unwrap().values::<u32>("offsets"), [7, 11, 12, NO_ROW, NO_ROW, NO_ROW]);

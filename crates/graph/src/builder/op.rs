@@ -32,6 +32,30 @@ impl Op<'_> {
         self.0.add_mapped(name, dtype, shape, VariableKind::Temporary, layout)
     }
 
+    /// A temporary that is made inside a loop, yet keeps its value from one iteration to the next.
+    pub fn loop_result(
+        &mut self,
+        name: &str,
+        dtype: DType,
+        shape: &[usize],
+        layout: &Layout,
+    ) -> Result<Tensor> {
+        let tensor = self.temporary(name, dtype, shape, layout)?;
+        self.0.variables.last_mut().expect("it was just added").region = None;
+        Ok(tensor)
+    }
+
+    /// A variable for the user, as [`Graph::variable`] makes, that is mapped already.
+    pub fn laid_out_variable(
+        &mut self,
+        name: &str,
+        dtype: DType,
+        shape: &[usize],
+        layout: &Layout,
+    ) -> Result<Tensor> {
+        self.0.add_mapped(name, dtype, shape, VariableKind::Declared, layout)
+    }
+
     /// Gives `layout` to the inputs and constants behind `tensor` that have no tiles yet, seen through the
     /// view. Those that it views in part, or more than once, are left as they are.
     pub fn lay_out(&mut self, tensor: &Tensor, layout: &Layout) {

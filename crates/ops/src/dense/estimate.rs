@@ -4,18 +4,18 @@ use ipusim_core::Target;
 use ipusim_sim::codelet::Cost;
 
 /// Cycles for an exchange in which the busiest tile receives `bytes`, and then one vertex on each tile.
-pub(super) fn superstep(target: &Target, bytes: usize, vertex: Cost) -> u64 {
+pub(crate) fn superstep(target: &Target, bytes: usize, vertex: Cost) -> u64 {
     let latency = if bytes == 0 { 0 } else { target.sync_cycles + target.exchange_far_cycles };
     let launch = target.compute_set_cycles + target.supervisor_launch_cycles;
     latency + bytes.div_ceil(target.exchange_bytes_per_cycle) as u64 + launch + vertex.cycles(target)
 }
 
 /// The length of a piece when `extent` is cut into at most `parts`, in whole `grain`s.
-pub(super) fn piece(extent: usize, parts: usize, grain: usize) -> usize {
+pub(crate) fn piece(extent: usize, parts: usize, grain: usize) -> usize {
     extent.div_ceil(parts).next_multiple_of(grain).min(extent)
 }
 
 /// The length of piece `index` when `extent` is cut into pieces of `size`.
-pub(super) fn piece_len(extent: usize, size: usize, index: usize) -> usize {
+pub(crate) fn piece_len(extent: usize, size: usize, index: usize) -> usize {
     size.min(extent - index * size)
 }

@@ -2,7 +2,7 @@
 
 mod binary;
 mod broadcast;
-mod estimate;
+pub(crate) mod estimate;
 mod in_place;
 mod matmul;
 mod normalize;

@@ -1,0 +1,165 @@
+//! What a plan will cost on its busiest tile, by the codelets' own formulas, with evenly spread indices.
+
+use ipusim_codelets::indexing::{ScanCost, candidate_offsets_cost, merge_partials_cost, rows_per_worker};
+use ipusim_core::Target;
+use ipusim_sim::codelet::{Cost, Work};
+
+use super::{
+    partition::{Blocks, ROW},
+    planner::{Home, Problem},
+};
+use crate::{dense::estimate::superstep, indexing::UpdateOp};
+
+const FILL: Work = Work::new().setup(30).stores(1);
+const CAST: Work = FILL.loads(1).vector_ops(1);
+
+/// The cost of a plan.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Estimate {
+    pub cycles: u64,
+    /// What the fullest tile needs, beyond an even share of the table and the slices.
+    pub bytes: usize,
+}
+
+/// Estimates one slice and one update, of those that `problem` counts.
+pub fn estimate(target: &Target, problem: &Problem, blocks: Blocks, passes: usize) -> Estimate {
+    let parts = blocks.parts(problem.shape);
+    let model = Model {
+        target,
+        problem,
+        blocks,
+        row_parts: parts[ROW],
+        spans_chips: parts.iter().product::<usize>() > target.tiles_per_ipu,
+        passes,
+        lookups: problem.lookups.div_ceil(passes).div_ceil(blocks.lookup_parts).max(1),
+        in_place: [Home::Unplaced, Home::Planned(blocks)].contains(&problem.home),
+    };
+    let slice = if problem.slices { model.slice() } else { Estimate::default() };
+    let update = problem.update.map(|update| model.update(update)).unwrap_or_default();
+
+    // Other ops want their operands spread evenly, so what a plan piles on a few tiles must be sent from there
+    // sooner or later. Charging for that is what pushes plans onto more tiles.
+    let [table_share, slices_share] = problem.even_shares();
+    let table_skew =
+        if model.in_place { model.bytes(blocks.home_rows()).saturating_sub(table_share) } else { 0 };
+    let slices_skew =
+        model.bytes(passes * model.lookups.div_ceil(model.row_parts)).saturating_sub(slices_share);
+    let skew = if problem.home == Home::Unplaced { table_skew + slices_skew } else { slices_skew };
+    Estimate {
+        cycles: slice.cycles + update.cycles + (skew / target.exchange_bytes_per_cycle) as u64,
+        bytes: slice.bytes.max(update.bytes) + table_skew + slices_skew,
+    }
+}
+
+struct Model<'a> {
+    target: &'a Target,
+    problem: &'a Problem,
+    blocks: Blocks,
+    row_parts: usize,
+    spans_chips: bool,
+    passes: usize,
+    /// For each group on a tile, in one pass.
+    lookups: usize,
+    in_place: bool,
+}
+
+impl Model<'_> {
+    fn slice(&self) -> Estimate {
+        let Blocks { rows, lookup_parts, .. } = self.blocks;
+        let table = if lookup_parts > 1 || !self.in_place { self.bytes(rows) } else { 0 };
+        let received = table + self.offset_bytes(self.lookups);
+        let first_stage = self.slice_cost(self.lookups, rows);
+        if self.row_parts == 1 {
+            return Estimate {
+                cycles: self.passes as u64 * self.superstep(received, first_stage),
+                bytes: received,
+            };
+        }
+        let picked = self.lookups.div_ceil(self.row_parts);
+        let (candidates, picks) = (self.bytes(self.row_parts * picked), self.offset_bytes(picked));
+        let finding = candidate_offsets_cost(self.target, self.share(self.blocks.groups * picked));
+        let cycles = self.superstep(received + picks, first_stage + finding)
+            + self.superstep(candidates, self.slice_cost(picked, self.problem.shape[1]));
+        let bytes = self.bytes(self.lookups) + 2 * picks + received.max(candidates);
+        Estimate { cycles: self.passes as u64 * cycles, bytes }
+    }
+
+    /// A `MultiSlice` of so many lookups in each group, which has so many of the table's `rows`.
+    fn slice_cost(&self, lookups: usize, rows: usize) -> Cost {
+        let (Blocks { groups, columns, .. }, dtype) = (self.blocks, self.problem.dtype);
+        let scanned = rows_per_worker(self.target, dtype, groups * lookups, columns).min(groups * lookups);
+        let hits = self.expected_hits(scanned, rows).min(scanned);
+        ScanCost::slice(self.target, dtype, columns).of(scanned.div_ceil(lookups), hits, scanned - hits)
+    }
+
+    fn update(&self, update: UpdateOp) -> Estimate {
+        let (Blocks { groups, rows, columns, lookup_parts }, target) = (self.blocks, self.target);
+        let Problem { dtype, partials, .. } = *self.problem;
+        let widened = |rows| self.bytes(rows) / dtype.size() * partials.size();
+        let spread = self.row_parts > 1 || self.passes > 1;
+        let received = self.offset_bytes(self.lookups) + if spread { widened(self.lookups) } else { 0 };
+        let vertex = self.update_cost(update);
+        if lookup_parts == 1 && partials == dtype {
+            let table = if self.in_place { 0 } else { self.bytes(rows) };
+            let cycles = self.passes as u64 * self.superstep(received + 2 * table, vertex);
+            return Estimate { cycles, bytes: received + table };
+        }
+
+        let home_rows = self.blocks.home_rows();
+        let table = if self.in_place { 0 } else { self.bytes(home_rows) };
+        let merged = if lookup_parts > 1 { widened(lookup_parts * home_rows) } else { 0 };
+        let merge =
+            merge_partials_cost(target, partials, lookup_parts, self.share(groups * home_rows * columns));
+        let mut cycles = self.superstep(0, FILL.cost(target, partials, self.share(groups * rows * columns)))
+            + self.passes as u64 * self.superstep(received, vertex)
+            + self.superstep(merged + 2 * table, merge);
+        let mut cast = 0;
+        if partials != dtype {
+            cast = widened(self.passes * self.lookups.div_ceil(self.row_parts));
+            cycles += self.superstep(0, CAST.cost(target, partials, self.share(cast / partials.size())));
+        }
+        Estimate { cycles, bytes: widened(rows) + (cast + received).max(merged + table) }
+    }
+
+    /// The vertex of one pass. Each worker scans every offset of the groups that it has rows in.
+    fn update_cost(&self, update: UpdateOp) -> Cost {
+        let (Blocks { groups, rows, columns, .. }, dtype) = (self.blocks, self.problem.partials);
+        let owned = rows_per_worker(self.target, dtype, groups * rows, columns).min(groups * rows);
+        let straddles = !owned.is_multiple_of(rows) && !rows.is_multiple_of(owned);
+        let tables = (owned.div_ceil(rows) + usize::from(straddles)).min(groups);
+        let hits = self.expected_hits(self.lookups, owned).min(tables * self.lookups);
+        let scan = match update {
+            UpdateOp::Set => ScanCost::overwrite(self.target, dtype, columns),
+            _ => ScanCost::combine(dtype, columns, (update == UpdateOp::Add).then_some(dtype)),
+        };
+        scan.of(tables, hits, tables * self.lookups - hits)
+    }
+
+    /// How many of so many `lookups` land in so many `rows`, for the unluckiest of many workers: the mean, and
+    /// two standard deviations.
+    fn expected_hits(&self, lookups: usize, rows: usize) -> usize {
+        let mean = lookups as f64 * rows as f64 / self.problem.shape[1] as f64;
+        (mean + 2.0 * mean.sqrt()).ceil() as usize
+    }
+
+    /// The bytes of so many rows of a block's columns, for each of its groups.
+    fn bytes(&self, rows: usize) -> usize {
+        self.blocks.groups * rows * self.blocks.columns * self.problem.dtype.size()
+    }
+
+    fn offset_bytes(&self, lookups: usize) -> usize {
+        self.blocks.groups * lookups * size_of::<u32>()
+    }
+
+    /// A worker's share of so many items.
+    fn share(&self, items: usize) -> usize {
+        items.div_ceil(self.target.workers)
+    }
+
+    fn superstep(&self, received: usize, vertex: Cost) -> u64 {
+        let target = self.target;
+        let link =
+            if received > 0 && self.spans_chips { target.link_latency_ns * target.clock_ghz } else { 0.0 };
+        superstep(target, received, vertex) + link as u64
+    }
+}

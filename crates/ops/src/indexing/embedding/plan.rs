@@ -1,0 +1,224 @@
+//! Embedding plans as users see them.
+
+use std::fmt;
+
+use ipusim_core::{DType, Result, Target, bail, ensure, text};
+use ipusim_graph::Graph;
+
+use super::{
+    estimate::Estimate,
+    partition::{Blocks, COLUMN, GROUP, LOOKUP, Partition, ROW},
+    planner::{self, Problem},
+};
+use crate::indexing::UpdateOp;
+
+/// What [`plan_embedding`] plans for. A split that is set is pinned, and the planner chooses the others.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct EmbeddingOptions {
+    pub(super) used_for_slice: bool,
+    pub(super) update: Option<UpdateOp>,
+    pub(super) partials: Option<DType>,
+    pub(super) available_memory_proportion: f64,
+    /// For each axis of the grid.
+    pub(super) splits: [Option<usize>; 4],
+    pub(super) serial_split: Option<usize>,
+}
+
+/// For both slices and additions, with nothing pinned.
+impl Default for EmbeddingOptions {
+    fn default() -> Self {
+        Self {
+            used_for_slice: true,
+            update: Some(UpdateOp::Add),
+            partials: None,
+            available_memory_proportion: 0.6,
+            splits: [None; 4],
+            serial_split: None,
+        }
+    }
+}
+
+impl EmbeddingOptions {
+    /// Whether the cost of a slice counts.
+    pub fn used_for_slice(self, used_for_slice: bool) -> Self {
+        Self { used_for_slice, ..self }
+    }
+
+    /// The update whose cost counts, if any.
+    pub fn update(self, update: Option<UpdateOp>) -> Self {
+        Self { update, ..self }
+    }
+
+    /// The type that the update will sum in.
+    pub fn partials(self, partials: DType) -> Self {
+        Self { partials: Some(partials), ..self }
+    }
+
+    /// The share of a tile to keep temporaries within. The default is 0.6.
+    pub fn available_memory_proportion(self, available_memory_proportion: f64) -> Self {
+        Self { available_memory_proportion, ..self }
+    }
+
+    /// Pins the number of parts that the groups are cut into.
+    pub fn group_split(self, parts: usize) -> Self {
+        self.pin(GROUP, parts)
+    }
+
+    /// Pins the number of parts that the table's rows are cut into.
+    pub fn row_split(self, parts: usize) -> Self {
+        self.pin(ROW, parts)
+    }
+
+    /// Pins the number of parts that the table's columns are cut into.
+    pub fn column_split(self, parts: usize) -> Self {
+        self.pin(COLUMN, parts)
+    }
+
+    /// Pins the number of tiles that share the lookups of each block of the table.
+    pub fn lookup_split(self, parts: usize) -> Self {
+        self.pin(LOOKUP, parts)
+    }
+
+    /// Pins the number of passes that the lookups are done in, one after another.
+    pub fn serial_split(self, passes: usize) -> Self {
+        Self { serial_split: Some(passes), ..self }
+    }
+
+    fn pin(mut self, axis: usize, parts: usize) -> Self {
+        self.splits[axis] = Some(parts);
+        self
+    }
+}
+
+/// How the lookups in a table are spread over tiles and over time. It prints as one line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EmbeddingPlan {
+    pub(super) dtype: DType,
+    /// As the user gave it, with or without groups.
+    pub(super) table_shape: Vec<usize>,
+    pub(super) lookups: usize,
+    blocks: Blocks,
+    passes: usize,
+    estimate: Estimate,
+}
+
+/// The fastest plan, within the memory allowed, for so many `lookups` in a `[D, E]` table, or in each group of
+/// a `[G, D, E]` one. It uses the tiles that ops may use here.
+pub fn plan_embedding(
+    graph: &Graph,
+    dtype: DType,
+    table_shape: &[usize],
+    lookups: usize,
+    options: &EmbeddingOptions,
+) -> Result<EmbeddingPlan> {
+    let problem = Problem::new(graph, dtype, with_groups(table_shape)?, lookups, options)?;
+    EmbeddingPlan::solve(graph.target(), &problem, table_shape.to_vec())
+}
+
+fn with_groups(table_shape: &[usize]) -> Result<[usize; 3]> {
+    match *table_shape {
+        [rows, width] => Ok([1, rows, width]),
+        [groups, rows, width] => Ok([groups, rows, width]),
+        _ => bail!(ShapeMismatch, "a table is [D, E] or [G, D, E], not {table_shape:?}"),
+    }
+}
+
+impl EmbeddingPlan {
+    /// The number of parts that the groups are cut into.
+    pub fn group_split(&self) -> usize {
+        self.parts()[GROUP]
+    }
+
+    /// The number of parts that the table's rows are cut into.
+    pub fn row_split(&self) -> usize {
+        self.parts()[ROW]
+    }
+
+    /// The number of parts that the table's columns are cut into.
+    pub fn column_split(&self) -> usize {
+        self.parts()[COLUMN]
+    }
+
+    /// The number of tiles that share the lookups of each block of the table.
+    pub fn lookup_split(&self) -> usize {
+        self.parts()[LOOKUP]
+    }
+
+    /// The number of passes.
+    pub fn serial_split(&self) -> usize {
+        self.passes
+    }
+
+    /// The number of tiles that it uses.
+    pub fn tiles(&self) -> usize {
+        self.parts().iter().product()
+    }
+
+    /// The planner's estimate for the uses that it counted, with evenly spread indices.
+    pub fn estimated_cycles(&self) -> u64 {
+        self.estimate.cycles
+    }
+
+    /// The planner's estimate of what the fullest tile needs, beyond an even share of the operands.
+    pub fn temporary_bytes(&self) -> usize {
+        self.estimate.bytes
+    }
+
+    pub(super) fn solve(target: &Target, problem: &Problem, table_shape: Vec<usize>) -> Result<Self> {
+        let (blocks, passes, estimate) = planner::solve(target, problem)?;
+        Ok(Self { dtype: problem.dtype, table_shape, lookups: problem.lookups, blocks, passes, estimate })
+    }
+
+    pub(super) fn shape(&self) -> [usize; 3] {
+        with_groups(&self.table_shape).expect("the shape was planned")
+    }
+
+    pub(super) fn check_table(&self, dtype: DType, shape: [usize; 3]) -> Result<()> {
+        let (planned_type, planned) = (self.dtype, self.shape());
+        ensure!(
+            dtype == planned_type,
+            TypeMismatch,
+            "the plan is for {planned_type}, but the table is {dtype}"
+        );
+        ensure!(
+            shape == planned,
+            ShapeMismatch,
+            "the plan is for a [G, D, E] of {planned:?}, not of {shape:?}"
+        );
+        Ok(())
+    }
+
+    /// The plan on the tiles that ops may use here.
+    pub(super) fn partition(&self, graph: &Graph) -> Result<Partition> {
+        let (needed, tiles) = (self.tiles(), graph.tiles());
+        ensure!(
+            needed <= tiles.len(),
+            InvalidArgument,
+            "the plan needs {needed} tiles, but has only {tiles:?}"
+        );
+        Ok(Partition::new(tiles.start, self.shape().map(|extent| extent.max(1)), self.blocks, self.passes))
+    }
+
+    fn parts(&self) -> [usize; 4] {
+        self.blocks.parts(self.shape().map(|extent| extent.max(1)))
+    }
+}
+
+impl fmt::Display for EmbeddingPlan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [groups, lookups, rows, columns] = self.parts();
+        write!(
+            f,
+            "{} lookups in {}{:?}: group_split={groups}, row_split={rows}, column_split={columns}, \
+             lookup_split={lookups}, serial_split={} ({} tiles, about {} cycles, {} of temporaries)",
+            text::grouped(self.lookups as u64),
+            self.dtype,
+            self.table_shape,
+            self.passes,
+            self.tiles(),
+            text::grouped(self.estimate.cycles),
+            text::bytes(self.estimate.bytes as u64),
+        )
+    }
+}
