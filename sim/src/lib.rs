@@ -5,8 +5,10 @@ extern crate self as ipusim;
 
 pub mod bench;
 pub mod codelet;
+pub mod engine;
 pub mod executable;
 mod sanitize;
+pub mod timing;
 
 #[doc(hidden)]
 pub mod __derive {

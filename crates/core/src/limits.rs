@@ -20,3 +20,5 @@ pub const VIEW_PARTS: usize = 1 << 22;
 pub const NESTING: usize = 256;
 /// Supersteps in one run, unless the caller sets another bound.
 pub const SUPERSTEPS: u64 = 10_000_000;
+/// Host threads. A run that asks for more gets this many.
+pub const THREADS: usize = 256;

@@ -8,6 +8,7 @@
 //!    written overlaps no other operand of its vertex.
 
 mod memory;
+mod overflow;
 mod step;
 mod transfer;
 

@@ -24,3 +24,13 @@ pub fn first_undefined(tags: &[Tag]) -> Option<(usize, Tag)> {
     }
     tags.iter().copied().enumerate().find(|&(_, tag)| tag != DEFINED)
 }
+
+/// The tag for undefined bytes of a block. Past the last tag, blocks share them.
+pub fn tag_of(block: usize) -> Tag {
+    (block % usize::from(Tag::MAX)) as Tag + 1
+}
+
+/// The first block that has this tag.
+pub fn block_of(tag: Tag) -> usize {
+    usize::from(tag - 1)
+}

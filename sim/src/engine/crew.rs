@@ -1,0 +1,156 @@
+//! Host threads that stay up for a whole run, and share out each step's tiles.
+
+use std::{
+    ops::Range,
+    sync::{
+        PoisonError, RwLock, TryLockError,
+        atomic::{AtomicBool, AtomicUsize, Ordering},
+    },
+};
+
+use crossbeam::{
+    sync::{Parker, Unparker},
+    utils::{Backoff, CachePadded},
+};
+
+/// How often an idle thread looks for work before it sleeps. Waking it takes longer than a small step.
+const LOOKS_BEFORE_SLEEP: usize = 200;
+const CHUNKS_PER_THREAD: usize = 12;
+
+/// What the threads share. Each calls `work` with its own number, the job, and some of the job's items.
+struct Board<'work, J> {
+    work: &'work (dyn Fn(usize, &J, Range<usize>) + Sync),
+    /// The job and its number of items. A thread holds a read lock for as long as it works on it.
+    job: RwLock<Option<(J, usize)>>,
+    jobs_posted: CachePadded<AtomicUsize>,
+    /// For each thread, how much of its share of the items has been taken.
+    taken: Vec<CachePadded<AtomicUsize>>,
+    dismissed: AtomicBool,
+}
+
+impl<J> Board<'_, J> {
+    /// Works through the thread's own share, which its cache may still hold, and then helps with the others.
+    fn take_part(&self, thread: usize) {
+        let Some((job, items)) = &*self.job.read().unwrap_or_else(PoisonError::into_inner) else { return };
+        let threads = self.taken.len();
+        let (share, chunk) = (items.div_ceil(threads), items.div_ceil(threads * CHUNKS_PER_THREAD));
+        for owner in (thread..threads).chain(0..thread) {
+            let end = (*items).min((owner + 1) * share);
+            loop {
+                let start = owner * share + self.taken[owner].fetch_add(chunk, Ordering::Relaxed);
+                if start >= end {
+                    break;
+                }
+                (self.work)(thread, job, start..end.min(start + chunk));
+            }
+        }
+    }
+
+    fn serve(&self, thread: usize, parker: &Parker) {
+        let (mut seen, mut looks, backoff) = (0, 0, Backoff::new());
+        while !self.dismissed.load(Ordering::Acquire) {
+            let posted = self.jobs_posted.load(Ordering::Acquire);
+            if posted != seen {
+                self.take_part(thread);
+                (seen, looks) = (posted, 0);
+                backoff.reset();
+            } else if looks < LOOKS_BEFORE_SLEEP {
+                looks += 1;
+                backoff.snooze();
+            } else {
+                parker.park();
+            }
+        }
+    }
+
+    /// Waits for the threads that joined the job, spinning because they are nearly done, and replaces it.
+    fn replace(&self, job: Option<(J, usize)>) {
+        let backoff = Backoff::new();
+        let mut slot = loop {
+            match self.job.try_write() {
+                Ok(slot) => break slot,
+                Err(TryLockError::Poisoned(poisoned)) => break poisoned.into_inner(),
+                Err(TryLockError::WouldBlock) => backoff.snooze(),
+            }
+        };
+        self.taken.iter().for_each(|taken| taken.store(0, Ordering::Relaxed));
+        *slot = job;
+    }
+}
+
+/// The calling thread, which is number 0, and its helpers.
+pub struct Crew<'board, J> {
+    board: &'board Board<'board, J>,
+    sleepers: Vec<Unparker>,
+}
+
+impl<J: Send + Sync> Crew<'_, J> {
+    /// Starts `threads - 1` helpers that do `work`, for as long as `lead` runs.
+    pub fn assemble<T>(
+        threads: usize,
+        work: &(dyn Fn(usize, &J, Range<usize>) + Sync),
+        lead: impl FnOnce(&Crew<'_, J>) -> T,
+    ) -> T {
+        let board = &Board {
+            work,
+            job: RwLock::new(None),
+            jobs_posted: CachePadded::default(),
+            taken: (0..threads).map(|_| CachePadded::default()).collect(),
+            dismissed: AtomicBool::new(false),
+        };
+        let outcome = crossbeam::scope(|scope| {
+            let mut crew = Crew { board, sleepers: Vec::new() };
+            for thread in 1..threads {
+                let parker = Parker::new();
+                crew.sleepers.push(parker.unparker().clone());
+                // If the host has no thread to spare, the others take over its share.
+                scope
+                    .builder()
+                    .name(format!("tiles-{thread}"))
+                    .spawn(move |_| board.serve(thread, &parker))
+                    .ok();
+            }
+            lead(&crew)
+        });
+        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+
+    /// Does all `items` of `job` and returns: on every thread if it is worth `sharing`, or else on this one.
+    pub fn run(&self, job: J, items: usize, sharing: bool) {
+        if !sharing || items < 2 || self.sleepers.is_empty() {
+            return (self.board.work)(0, &job, 0..items);
+        }
+        self.board.replace(Some((job, items)));
+        self.board.jobs_posted.fetch_add(1, Ordering::Release);
+        self.sleepers.iter().for_each(Unparker::unpark);
+        self.board.take_part(0);
+        self.board.replace(None);
+    }
+}
+
+impl<J> Drop for Crew<'_, J> {
+    fn drop(&mut self) {
+        self.board.dismissed.store(true, Ordering::Release);
+        self.sleepers.iter().for_each(Unparker::unpark);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_item_of_every_job_is_done_once_before_run_returns() {
+        let done: Vec<_> = (0..100).map(|_| AtomicUsize::new(0)).collect();
+        let work = |_, &add: &usize, items: Range<usize>| {
+            items.for_each(|item| _ = done[item].fetch_add(add, Ordering::Relaxed));
+        };
+        Crew::assemble(3, &work, |crew| {
+            for items in 0..=100 {
+                crew.run(items, items, true);
+                let expected = (0..100).map(|item| if item < items { items } else { 0 });
+                assert!(done.iter().map(|count| count.swap(0, Ordering::Relaxed)).eq(expected));
+            }
+        });
+    }
+}

@@ -1,0 +1,61 @@
+//! Deals a tile's vertices out to its workers.
+
+use ipusim_core::Target;
+use smallvec::SmallVec;
+
+use crate::codelet::Kind;
+
+/// The supervisor's progress through one tile's part of a compute set.
+pub struct Schedule<'run> {
+    target: &'run Target,
+    /// When the supervisor is next free.
+    now: u64,
+    /// When each busy worker ends.
+    busy: SmallVec<[u64; 8]>,
+}
+
+impl<'run> Schedule<'run> {
+    /// A tile with nothing started.
+    #[inline]
+    pub fn new(target: &'run Target) -> Self {
+        Self { target, now: target.compute_set_cycles, busy: SmallVec::new() }
+    }
+
+    /// Starts a vertex as soon as it can: on the first free worker, or when it can have them all.
+    #[inline]
+    pub fn launch(&mut self, kind: Kind, cycles: u64) {
+        if kind != Kind::Worker {
+            self.now = self.end().saturating_add(cycles).saturating_add(self.target.supervisor_launch_cycles);
+            return self.busy.clear();
+        }
+        if self.busy.len() == self.target.workers {
+            let first = (0..self.busy.len()).min_by_key(|&worker| self.busy[worker]).unwrap_or(0);
+            self.now = self.now.max(self.busy.swap_remove(first));
+        }
+        self.now = self.now.saturating_add(self.target.worker_launch_cycles);
+        self.busy.push(self.now.saturating_add(cycles));
+    }
+
+    /// When everything that was started has ended.
+    #[inline]
+    pub fn end(&self) -> u64 {
+        self.busy.iter().copied().fold(self.now, u64::max)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_seventh_vertex_waits_for_a_worker_and_a_multi_vertex_for_all() {
+        let target = Target::mk2();
+        let mut schedule = Schedule::new(&target);
+        (0..6).for_each(|_| schedule.launch(Kind::Worker, 600));
+        assert_eq!(schedule.end(), 18 + 6 * 5 + 600);
+        schedule.launch(Kind::Worker, 600);
+        assert_eq!(schedule.end(), 18 + 2 * (5 + 600));
+        schedule.launch(Kind::MultiWorker, 100);
+        assert_eq!(schedule.end(), 18 + 2 * (5 + 600) + 11 + 100);
+    }
+}

@@ -1,0 +1,306 @@
+//! Times an exchange from its pieces.
+//!
+//! A tile sends one word a cycle and receives one, and any number of tiles can listen to one send. So a
+//! tile is done when its own words are in and the busiest of its senders has been through all that it has to
+//! send; and no sooner than one word can come from the farthest of them.
+
+use ipusim_core::Target;
+use rustc_hash::FxHashMap;
+
+use super::{link_cycles, messages::Messages};
+use crate::executable::{Exchange, Pattern, Piece, TileTraffic};
+
+/// What one tile has to do.
+#[derive(Clone, Copy, Default)]
+struct Load {
+    active: bool,
+    send_cycles: u64,
+    receive_cycles: u64,
+    /// The part of `receive_cycles` that could come at double width.
+    wide_cycles: u64,
+    /// The part of that which the other tile of its pair receives too.
+    shared_cycles: u64,
+    received_bytes: u64,
+    copy_slots: u64,
+    /// The most that any of its senders has to send.
+    sender_cycles: u64,
+    /// The longest time for a first word to reach it.
+    latency: u64,
+}
+
+/// Data that is sent once, however many tiles gather it.
+struct Source {
+    piece: Piece,
+    last_receiver: usize,
+    receivers: usize,
+    /// What its busiest tile sends in all.
+    sender_cycles: u64,
+}
+
+/// Adds up the pieces of one exchange after another.
+pub struct Traffic<'a> {
+    target: &'a Target,
+    /// By pattern number, once they are needed.
+    messages: Vec<Option<Messages>>,
+    loads: Loads<'a>,
+    sources: Vec<Source>,
+    source_numbers: FxHashMap<Piece, usize>,
+    /// Each gather's tile and source.
+    receipts: Vec<(usize, usize)>,
+    scatters: Vec<(usize, Piece)>,
+    /// The messages that each tile has code for, over all exchanges so far.
+    messages_by_tile: Vec<u64>,
+}
+
+/// The loads of all tiles and chips. Only those in use are visited.
+struct Loads<'a> {
+    target: &'a Target,
+    by_tile: Vec<Load>,
+    active: Vec<usize>,
+    /// The bytes that each chip sends over its links, and receives.
+    by_chip: Vec<[u64; 2]>,
+}
+
+impl Loads<'_> {
+    fn of(&mut self, tile: usize) -> &mut Load {
+        if !std::mem::replace(&mut self.by_tile[tile].active, true) {
+            self.active.push(tile);
+        }
+        &mut self.by_tile[tile]
+    }
+
+    /// Lets `tile` receive `count` messages, the farthest from `senders`.
+    fn receive(&mut self, tile: usize, senders: [usize; 2], messages: &Messages, count: u64) {
+        let latency = senders.map(|sender| latency(self.target, sender, tile));
+        let load = self.of(tile);
+        load.receive_cycles += count * messages.cycles;
+        load.wide_cycles += if messages.wide { count * messages.cycles } else { 0 };
+        load.received_bytes += count * messages.bytes;
+        load.copy_slots += count * messages.unpack_slots;
+        load.latency = load.latency.max(latency[0]).max(latency[1]);
+    }
+
+    fn cross_links(&mut self, sender: usize, receiver: usize, bytes: u64) {
+        let [from, to] = [sender, receiver].map(|tile| tile / self.target.tiles_per_ipu);
+        if from != to {
+            self.by_chip[from][0] += bytes;
+            self.by_chip[to][1] += bytes;
+        }
+    }
+}
+
+/// From the sync until a word from `sender` is at `receiver`. Tiles are numbered outwards from the sync
+/// controller, so both the skew and the wire grow evenly with their numbers.
+fn latency(target: &Target, sender: usize, receiver: usize) -> u64 {
+    let tiles = target.tiles_per_ipu;
+    let [from, to] = [sender, receiver].map(|tile| if tile < tiles { tile } else { tile % tiles } as u64);
+    let wire = (target.exchange_far_cycles - target.exchange_near_cycles) * from.abs_diff(to);
+    target.exchange_near_cycles + (wire + target.sync_skew_cycles * from.max(to)) / tiles as u64
+}
+
+fn messages_of<'a>(
+    cache: &'a mut Vec<Option<Messages>>,
+    patterns: &[Pattern],
+    piece: &Piece,
+    target: &Target,
+) -> &'a Messages {
+    cache.resize_with(patterns.len(), || None);
+    cache[piece.pattern as usize]
+        .get_or_insert_with(|| Messages::new(&patterns[piece.pattern as usize], target))
+}
+
+fn spread_tiles<'a>(piece: &Piece, messages: &'a Messages) -> impl Iterator<Item = usize> + use<'a> {
+    let first = piece.tile as usize;
+    messages.tiles.iter().map(move |&offset| first.wrapping_add_signed(offset))
+}
+
+impl<'a> Traffic<'a> {
+    /// No traffic yet.
+    pub fn new(target: &'a Target) -> Self {
+        let by_tile = vec![Load::default(); target.tiles()];
+        Self {
+            target,
+            messages: Vec::new(),
+            loads: Loads { target, by_tile, active: Vec::new(), by_chip: vec![[0; 2]; target.ipus] },
+            sources: Vec::new(),
+            source_numbers: FxHashMap::default(),
+            receipts: Vec::new(),
+            scatters: Vec::new(),
+            messages_by_tile: vec![0; target.tiles()],
+        }
+    }
+
+    /// Brings a piece to `tile`. Returns what that alone costs the tile, leaving out latency and waiting.
+    pub fn gather(&mut self, patterns: &[Pattern], tile: usize, piece: Piece) -> u64 {
+        let messages = messages_of(&mut self.messages, patterns, &piece, self.target);
+        let local = messages.count_at(tile as isize - piece.tile as isize);
+        let remote = messages.tiles.len() as u64 - local;
+        self.loads.of(tile).copy_slots += local * messages.copy_slots;
+        if remote > 0 {
+            let ends =
+                [0, messages.tiles.len() - 1].map(|at| (piece.tile as isize + messages.tiles[at]) as usize);
+            self.loads.receive(tile, ends, messages, remote);
+            self.messages_by_tile[tile] += remote;
+
+            let number = *self.source_numbers.entry(Piece { flat: 0, ..piece }).or_insert(self.sources.len());
+            if number == self.sources.len() {
+                self.sources.push(Source { piece, last_receiver: tile, receivers: 0, sender_cycles: 0 });
+            }
+            let source = &mut self.sources[number];
+            if messages.wide && source.last_receiver == tile ^ 1 {
+                let shared =
+                    (remote - messages.count_at((tile ^ 1) as isize - piece.tile as isize)) * messages.cycles;
+                [tile, tile ^ 1]
+                    .into_iter()
+                    .for_each(|tile| self.loads.by_tile[tile].shared_cycles += shared);
+            }
+            // A multicast crosses to each chip once.
+            let chip = |tile: usize| tile / self.target.tiles_per_ipu;
+            if self.target.ipus > 1 && (source.receivers == 0 || chip(source.last_receiver) != chip(tile)) {
+                spread_tiles(&piece, messages)
+                    .for_each(|sender| self.loads.cross_links(sender, tile, messages.bytes));
+            }
+            (source.last_receiver, source.receivers) = (tile, source.receivers + 1);
+            self.receipts.push((tile, number));
+        }
+        local * messages.copy_slots + remote * (messages.cycles + messages.unpack_slots)
+    }
+
+    /// Takes a piece from `tile` to where it belongs. Returns its cost as [`Traffic::gather`] does.
+    pub fn scatter(&mut self, patterns: &[Pattern], tile: usize, piece: Piece) -> u64 {
+        let messages = messages_of(&mut self.messages, patterns, &piece, self.target);
+        let local = messages.count_at(tile as isize - piece.tile as isize);
+        let sent = (messages.tiles.len() as u64 - local) * messages.cycles;
+        let load = self.loads.of(tile);
+        load.copy_slots += local * messages.copy_slots;
+        load.send_cycles += sent;
+        for receiver in spread_tiles(&piece, messages).filter(|&receiver| receiver != tile) {
+            self.loads.receive(receiver, [tile; 2], messages, 1);
+            self.loads.cross_links(tile, receiver, messages.bytes);
+            self.messages_by_tile[receiver] += 1;
+        }
+        self.scatters.push((tile, piece));
+        local * messages.copy_slots + sent
+    }
+
+    /// Times the pieces since the last call, as one exchange.
+    pub fn finish(&mut self) -> Exchange {
+        self.account_for_senders();
+        let mut exchange = Exchange::default();
+        self.loads.active.sort_unstable();
+        exchange.tiles.extend(self.loads.active.iter().map(|&tile| self.time(tile)));
+        for traffic in &exchange.tiles {
+            exchange.longest = exchange.longest.max(traffic.cycles());
+            exchange.exchange_cycles += u64::from(traffic.exchange_cycles);
+            exchange.copy_cycles += u64::from(traffic.copy_cycles);
+            exchange.received_bytes += u64::from(traffic.received_bytes);
+        }
+        exchange.link_bytes = self.loads.by_chip.iter().map(|[sent, _]| sent).sum();
+        if let Some(&busiest @ 1..) = self.loads.by_chip.as_flattened().iter().max() {
+            exchange.link_cycles = link_cycles(self.target, busiest);
+        }
+        self.loads.by_chip.fill([0; 2]);
+        self.loads.active.drain(..).for_each(|tile| self.loads.by_tile[tile] = Load::default());
+        exchange
+    }
+
+    /// The bytes of exchange code on `tile`, over all exchanges so far.
+    pub fn code_bytes(&self, tile: usize) -> u64 {
+        self.messages_by_tile[tile] * self.target.message_code_bytes as u64
+    }
+
+    /// Charges each source to its tiles once, and tells every receiver how busy its senders are.
+    fn account_for_senders(&mut self) {
+        let messages = |piece: &Piece| self.messages[piece.pattern as usize].as_ref().expect("it was added");
+        for source in &self.sources {
+            let messages = messages(&source.piece);
+            let travels = |&sender: &usize| source.receivers > 1 || sender != source.last_receiver;
+            for sender in spread_tiles(&source.piece, messages).filter(travels) {
+                self.loads.of(sender).send_cycles += messages.cycles;
+            }
+        }
+        let loads = &mut self.loads.by_tile;
+        for source in &mut self.sources {
+            let senders = spread_tiles(&source.piece, messages(&source.piece));
+            source.sender_cycles = senders.map(|sender| loads[sender].send_cycles).max().unwrap_or(0);
+        }
+        for (tile, source) in self.receipts.drain(..) {
+            loads[tile].sender_cycles = loads[tile].sender_cycles.max(self.sources[source].sender_cycles);
+        }
+        for (tile, piece) in self.scatters.drain(..) {
+            for receiver in spread_tiles(&piece, messages(&piece)).filter(|&receiver| receiver != tile) {
+                loads[receiver].sender_cycles = loads[receiver].sender_cycles.max(loads[tile].send_cycles);
+            }
+        }
+        self.sources.clear();
+        self.source_numbers.clear();
+    }
+
+    fn time(&self, tile: usize) -> TileTraffic {
+        let (target, load) = (self.target, &self.loads.by_tile[tile]);
+        // Two tiles share a bus. One can use all of it while the other is idle or listens to the same data.
+        let alone = self.loads.by_tile.get(tile ^ 1).is_some_and(|other| other.receive_cycles == 0);
+        let doubled = if alone { load.wide_cycles } else { load.shared_cycles.min(load.wide_cycles) };
+        let receiving = match load.receive_cycles {
+            0 => 0,
+            cycles => (target.exchange_near_cycles + (cycles - doubled / 2).max(load.sender_cycles))
+                .max(load.latency + 1),
+        };
+        let copying = match load.copy_slots {
+            0 => 0,
+            slots => {
+                target.supervisor_launch_cycles + target.workers as u64 * target.copy_setup_slots + slots
+            }
+        };
+        let narrow = |count: u64| count.try_into().unwrap_or(u32::MAX);
+        TileTraffic {
+            tile: tile as u32,
+            exchange_cycles: narrow(receiving.max(load.send_cycles)),
+            copy_cycles: narrow(copying),
+            received_bytes: narrow(load.received_bytes),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Times moves of 4000 bytes, each given as its sender, its offset there and its receiver.
+    fn time(target: &Target, moves: &[(u32, u32, usize)]) -> Exchange {
+        let (patterns, mut traffic) = ([Pattern { run: 4000, axes: Vec::new() }], Traffic::new(target));
+        for &(tile, spread, receiver) in moves {
+            traffic.gather(&patterns, receiver, Piece { pattern: 0, block: 0, tile, spread, flat: 0 });
+        }
+        traffic.finish()
+    }
+
+    #[test]
+    fn a_multicast_is_sent_once_and_distinct_data_in_turn() {
+        let target = Target::mk2();
+        assert_eq!(time(&target, &[(0, 0, 2), (0, 0, 4), (0, 0, 6)]).longest, 59 + 1000);
+        assert_eq!(time(&target, &[(0, 0, 2), (0, 4000, 4), (0, 8000, 6)]).longest, 59 + 3000);
+    }
+
+    #[test]
+    fn a_pair_of_tiles_pools_its_width_only_for_the_same_data() {
+        let target = Target::mk2();
+        assert_eq!(time(&target, &[(0, 0, 8), (0, 0, 9), (2, 0, 8), (2, 0, 9)]).longest, 59 + 1000);
+        assert_eq!(time(&target, &[(0, 0, 8), (4, 0, 9), (2, 0, 8), (6, 0, 9)]).longest, 59 + 2000);
+    }
+
+    #[test]
+    fn a_move_within_a_tile_is_a_copy() {
+        let exchange = time(&Target::mk2(), &[(5, 0, 5)]);
+        assert_eq!((exchange.received_bytes, exchange.exchange_cycles), (0, 0));
+        assert_eq!(exchange.copy_cycles, 11 + 6 * 20 + 2 + 500);
+    }
+
+    #[test]
+    fn a_multicast_crosses_to_each_chip_once() {
+        let exchange =
+            time(&Target::mk2().with_tiles(4).with_ipus(3), &[(0, 0, 1), (0, 0, 4), (0, 0, 6), (0, 0, 8)]);
+        assert_eq!((exchange.received_bytes, exchange.link_bytes), (16_000, 8000));
+        assert_eq!(exchange.link_cycles, ((30.0 + 524.0 + 8000.0 / 160.0) * 1.325_f64).ceil() as u64);
+    }
+}
