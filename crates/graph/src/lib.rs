@@ -11,16 +11,19 @@
 //! graph.map_linearly(&y)?;
 //! graph.copy(&x.transpose(&[1, 0])?, &y)?;
 //! graph.output("y", &y)?;
+//! assert_eq!(ipusim_graph::compile(&graph)?.steps.len(), 3);
 //! # Ok::<(), ipusim_core::Error>(())
 //! ```
 
 mod builder;
+mod compile;
 mod layout;
 mod nest;
 mod tensor;
 mod vertex;
 
 pub use builder::{ComputeSet, Graph, Op, op};
+pub use compile::compile;
 pub use layout::{Block, Cut, Grid, Layout};
 pub use tensor::{Tensor, concat};
 pub use vertex::{Vertex, Vertices};

@@ -1,9 +1,11 @@
 //! Vertices as they are described to a graph: one at a time, or one on each tile of a layout.
 
+use std::borrow::Cow;
+
 use ipusim_core::{DType, Result, ensure};
 use ipusim_sim::codelet::{Argument, Arguments, Codelet, Definition, Operands, Resolved, Role, Setting};
 
-use crate::{Layout, Tensor, builder::OriginId};
+use crate::{Layout, Tensor, builder::OriginId, nest::Nest};
 
 /// A tensor behind a field.
 #[derive(Clone, Debug)]
@@ -21,6 +23,15 @@ impl Connection {
     fn parts(tensor: &Tensor, parts: &Layout) -> Self {
         assert_eq!(tensor.len(), parts.tensor_len(), "the layout is for a tensor of another size");
         Self { tensor: tensor.clone(), parts: Some(parts.clone()) }
+    }
+
+    /// Each tile's part, as nests of *(position, tile, offset)*. A lone vertex is on `tile`.
+    pub fn nests(&self, tile: usize) -> Cow<'_, [Nest<3>]> {
+        match &self.parts {
+            Some(parts) => parts.nests().into(),
+            None if self.tensor.is_empty() => Cow::default(),
+            None => vec![Nest::point([0, tile as i64, 0]).repeat(self.tensor.len() as i64, [1, 0, 1])].into(),
+        }
     }
 
     /// The number of elements for the vertex on `tile`.

@@ -1,1 +1,56 @@
-//! An open simulator of Graphcore's IPU
+//! An open simulator of Graphcore's IPU: real values, cycle counts and memory use, with no hardware or SDK.
+//!
+//! Build a [`Graph`] from [`ops`] or from your own [`Codelet`]s, and run it on an [`Engine`]:
+//!
+//! ```
+//! use ipusim::prelude::*;
+//!
+//! let mut graph = Graph::new(Target::mk2())?;
+//! let x = graph.input("x", DType::Float32, &[2, 2])?;
+//! graph.output("y", &x.transpose(&[1, 0])?)?;
+//!
+//! let mut engine = Engine::new(&graph)?;
+//! engine.write("x", Array::new(&[2, 2], &[1.0_f32, 2.0, 3.0, 4.0])?)?;
+//! let summary = engine.run()?;
+//! assert_eq!(engine.read("y")?.values::<f32>()?, [1.0, 3.0, 2.0, 4.0]);
+//! println!("{} cycles on the chip", summary.cycles.device());
+//! # Ok::<(), ipusim::Error>(())
+//! ```
+//!
+//! This crate is the stable API. The crates that it is made of, and items hidden from these pages, are not.
+
+mod engine;
+mod summary;
+
+pub use engine::{Engine, Executable};
+pub use ipusim_codelets::library;
+pub use ipusim_core::{
+    Array, Bool, Code, DType, Element, Error, Label, Location, Origin, Result, Scalar, SparseMatrix, Target,
+    f16,
+};
+pub use ipusim_graph::{ComputeSet, Graph, Tensor, Vertex, concat};
+#[doc(hidden)]
+pub use ipusim_sim::__derive;
+pub use ipusim_sim::{
+    bench::{Bench, BenchRun},
+    choices,
+    codelet::{
+        Codelet, Compute, Cost, Definition, InOut, Input, Library, List, Output, Setting, Work, Worker,
+    },
+    engine::{EngineOptions, Observer},
+};
+pub use summary::{CycleSummary, HostSeconds, MemorySummary, Summary, TargetSummary};
+
+/// Operations that plan their own layout over the tiles, and build themselves from vertices.
+pub mod ops {
+    #[allow(unused_imports)]
+    pub use ipusim_ops::*;
+}
+
+/// What most programs and codelets need.
+pub mod prelude {
+    pub use crate::{
+        Array, Bench, Bool, Code, Codelet, Compute, Cost, DType, Element, Engine, EngineOptions, Error,
+        Graph, InOut, Input, List, Output, Result, Target, Tensor, Vertex, Work, Worker, concat, f16, ops,
+    };
+}

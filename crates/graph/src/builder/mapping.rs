@@ -102,7 +102,7 @@ impl Graph {
     fn map(&mut self, tensor: &Tensor, layout: &Layout) -> Result<()> {
         self.check_own(tensor)?;
         let origin = self.origin();
-        for (id, nest) in through_view(tensor, layout) {
+        for (id, nest) in through_view(tensor, layout.nests()) {
             let Variable { name, mapping, .. } = &mut self.variables[id];
             if let Some(op) = mapping.chosen_by.map(|op| &self.origins[op]) {
                 let message = format!("`{name}` cannot be mapped, because `{}` has laid it out", op.op);
@@ -122,7 +122,7 @@ impl Graph {
         if !tensor.variables().any(|id| self.variables[id].awaits_layout()) {
             return;
         }
-        let mut parts = through_view(tensor, layout);
+        let mut parts = through_view(tensor, layout.nests());
         parts.sort_by_key(|&(id, _)| id);
         for parts in parts.chunk_by(|a, b| a.0 == b.0) {
             let (id, nests) = (parts[0].0, parts.iter().map(|(_, nest)| nest));
@@ -213,9 +213,9 @@ pub(crate) fn unravel(position: usize, shape: &[usize]) -> Vec<usize> {
 }
 
 /// A layout of a view as layouts of its variables: nests of *(index, tile, offset)*.
-pub(crate) fn through_view(tensor: &Tensor, layout: &Layout) -> Vec<(VariableId, Nest<3>)> {
+pub(crate) fn through_view(tensor: &Tensor, layout: &[Nest<3>]) -> Vec<(VariableId, Nest<3>)> {
     let mut parts = Vec::new();
-    for nest in layout.nests() {
+    for nest in layout {
         tensor
             .elements()
             .lookup(nest.clone(), |found| parts.push((found.origin[2] as usize, found.pick([3, 0, 1]))));

@@ -9,6 +9,7 @@ mod variables;
 use std::{
     ops::Range,
     sync::atomic::{AtomicU64, Ordering},
+    time::{Duration, Instant},
 };
 
 pub use control::ComputeSet;
@@ -29,6 +30,7 @@ use crate::Tensor;
 #[derive(Debug)]
 pub struct Graph {
     id: u64,
+    created: Instant,
     target: Target,
     /// The tiles that ops and linear mappings may use.
     tiles: Range<usize>,
@@ -56,6 +58,12 @@ impl Graph {
     /// The machine that it is for.
     pub fn target(&self) -> &Target {
         &self.target
+    }
+
+    /// How long it has been under construction.
+    #[doc(hidden)]
+    pub fn age(&self) -> Duration {
+        self.created.elapsed()
     }
 
     /// The tiles that ops may use here: all of them, unless [`Graph::on_tiles`] says otherwise.
@@ -110,6 +118,7 @@ impl Default for Graph {
         let target = Target::default();
         Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            created: Instant::now(),
             tiles: 0..target.tiles(),
             target,
             origins: Origins::default(),

@@ -130,7 +130,12 @@ impl Graph {
             default_tiles: self.tiles(),
             mapping: Mapping::default(),
         });
-        Ok(Tensor::whole(self.id, id, dtype, shape))
+        Ok(self.whole(id))
+    }
+
+    /// The view of all of a variable.
+    pub(crate) fn whole(&self, id: usize) -> Tensor {
+        Tensor::whole(self.id, id, self.variables[id].dtype, &self.variables[id].shape)
     }
 
     pub(super) fn check_writable(&self, tensor: &Tensor) -> Result<()> {

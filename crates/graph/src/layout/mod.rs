@@ -123,6 +123,12 @@ impl Layout {
         self.0.lens.iter().sum()
     }
 
+    /// Whether some position goes to more than one tile.
+    pub(crate) fn replicates(&self) -> bool {
+        self.nests().iter().flat_map(|nest| &nest.dims).any(|dim| dim.stride[0] == 0)
+            || self.total_len() > self.0.len
+    }
+
     /// For each tile of the target, its positions as sorted runs.
     pub(crate) fn runs_by_tile(&self, tiles: usize) -> Vec<Vec<Range<usize>>> {
         let mut by_tile = vec![Vec::<Range<usize>>::new(); tiles];

@@ -146,6 +146,22 @@ impl<const N: usize> Nest<N> {
         starts.for_each_point(|[start]| visit(start as usize..start as usize + len));
     }
 
+    /// Visits parts that each span about `width` of `coordinate`, or one step of a dim if that is more. The
+    /// nest must be [`ordered_by`](Self::ordered_by) that coordinate.
+    pub fn for_each_window(&self, coordinate: usize, width: i64, visit: &mut impl FnMut(&Self)) {
+        let bounds = self.bounds(coordinate);
+        // A sparse nest touches little of what it spans.
+        if bounds.end - bounds.start <= width || self.size() as i64 <= width / 8 {
+            return visit(self);
+        }
+        let Dim { count, stride } = self.dims[0];
+        let steps = (width / stride[coordinate]).max(1);
+        for first in (0..count).step_by(steps as usize) {
+            let part = self.slice(0, first..count.min(first + steps)).ordered_by(coordinate);
+            if steps > 1 { visit(&part) } else { part.for_each_window(coordinate, width, visit) }
+        }
+    }
+
     /// The part in which the counter of dim `along` stays within `steps`.
     fn slice(&self, along: usize, steps: Range<i64>) -> Self {
         let mut part = self.clone();

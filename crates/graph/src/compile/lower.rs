@@ -1,0 +1,200 @@
+//! Turns each statement into a step, with its exchange routed and timed.
+
+use ipusim_core::{Array, Result};
+use ipusim_sim::{
+    executable::{self, CopyStep, Exchange, Overheads, Pattern, Piece, Step, Stream, TileCopy},
+    timing::{self, Traffic},
+};
+
+use super::{blocks::Request, races, routes::Router, staging};
+use crate::{
+    Graph, Layout, Tensor,
+    builder::{Action, Statement, VariableKind},
+};
+
+/// A program whose blocks have no addresses yet.
+pub struct Lowered {
+    pub steps: Vec<Step>,
+    pub patterns: Vec<Pattern>,
+    pub constants: Vec<(Array, Stream)>,
+    /// The graph's variables in order, and then the staging buffers.
+    pub blocks: Vec<Request>,
+    /// The block of each operand of each compute set in turn.
+    pub operand_blocks: Vec<u32>,
+    pub overheads: Vec<Overheads>,
+}
+
+/// What is built up from step to step.
+pub struct Lowering<'a> {
+    pub graph: &'a Graph,
+    pub router: Router<'a>,
+    pub traffic: Traffic<'a>,
+    pub blocks: Vec<Request>,
+    pub operand_blocks: Vec<u32>,
+    pub overheads: Vec<Overheads>,
+    pub code: LoadedCode,
+    /// The number of the step being lowered.
+    pub step: usize,
+}
+
+/// Which tiles have the code of which codelets.
+pub struct LoadedCode {
+    tiles: usize,
+    names: Vec<String>,
+    /// By codelet, and then by tile.
+    loaded: Vec<bool>,
+}
+
+impl LoadedCode {
+    /// The number of the codelet variant of this name.
+    pub fn number(&mut self, name: String) -> usize {
+        self.names.iter().position(|known| *known == name).unwrap_or_else(|| {
+            self.names.push(name);
+            self.loaded.resize(self.names.len() * self.tiles, false);
+            self.names.len() - 1
+        })
+    }
+
+    /// Loads a codelet onto a tile. Returns whether it was not there yet.
+    pub fn load(&mut self, codelet: usize, tile: usize) -> bool {
+        !std::mem::replace(&mut self.loaded[codelet * self.tiles + tile], true)
+    }
+}
+
+pub fn lower(graph: &Graph, layouts: &[Option<Layout>]) -> Result<Lowered> {
+    let target = graph.target();
+    let (code, stacks) =
+        (target.runtime_code_bytes as u64, ((target.workers + 1) * target.stack_bytes) as u64);
+    let variables = graph.variables.iter().zip(layouts);
+    let mut lowering = Lowering {
+        graph,
+        router: Router::new(layouts),
+        traffic: Traffic::new(target),
+        blocks: variables
+            .clone()
+            .map(|(variable, layout)| Request::for_variable(variable, layout.as_ref()))
+            .collect(),
+        operand_blocks: Vec::new(),
+        overheads: vec![Overheads { code, stacks, ..Overheads::default() }; target.tiles()],
+        code: LoadedCode { tiles: target.tiles(), names: Vec::new(), loaded: Vec::new() },
+        step: 0,
+    };
+    let mut steps = Vec::with_capacity(graph.statements.len());
+    for (number, statement) in graph.statements.iter().enumerate() {
+        lowering.step = number;
+        let step =
+            lowering.statement(statement).map_err(|error| error.or_at(&graph.origins[statement.origin]))?;
+        lowering.add_control_code(&step);
+        steps.push(step);
+    }
+    let mut constants = Vec::new();
+    for (id, (variable, layout)) in variables.enumerate() {
+        if let (VariableKind::Constant(values), Some(_)) = (&variable.kind, layout) {
+            constants.push((values.clone(), lowering.stream(&graph.whole(id))));
+        }
+    }
+    let Lowering { router, traffic, blocks, operand_blocks, mut overheads, .. } = lowering;
+    overheads
+        .iter_mut()
+        .enumerate()
+        .for_each(|(tile, overheads)| overheads.exchange_code = traffic.code_bytes(tile));
+    Ok(Lowered { steps, patterns: router.patterns, constants, blocks, operand_blocks, overheads })
+}
+
+impl Lowering<'_> {
+    fn statement(&mut self, Statement { action, origin, .. }: &Statement) -> Result<Step> {
+        let (name, action) = match action {
+            Action::Execute(set) => {
+                return staging::lower_compute_set(self, &self.graph.compute_sets[*set], *origin);
+            }
+            Action::Copy { source, destination } => {
+                ("copy", executable::Action::Copy(self.copy(source, destination)?))
+            }
+            Action::StreamIn { name, tensor } => {
+                let stream = self.stream(tensor);
+                tensor.variables().for_each(|id| self.blocks[id].record_use(self.step, Some(stream.bytes())));
+                (&**name, executable::Action::StreamIn(stream))
+            }
+            Action::StreamOut { name, tensor } => (&**name, executable::Action::StreamOut(self.read(tensor))),
+            Action::Print { label, tensor } => (&**label, executable::Action::Print(self.read(tensor))),
+            Action::Test(predicate) => {
+                let stream = self.read(predicate);
+                // Every tile follows the control program, so every tile needs the predicate.
+                for tile in 0..self.graph.target().tiles() {
+                    if tile != stream.pieces[0].tile as usize {
+                        self.traffic.gather(&self.router.patterns, tile, stream.pieces[0]);
+                    }
+                }
+                ("branch", executable::Action::Test(stream))
+            }
+        };
+        let (name, origin, exchange) = (name.to_owned(), *origin, self.traffic.finish());
+        Ok(Step {
+            name,
+            origin,
+            action,
+            exchange,
+            write_back: None,
+            inserted: Vec::new(),
+            births: Vec::new(),
+        })
+    }
+
+    fn copy(&mut self, source: &Tensor, destination: &Tensor) -> Result<CopyStep> {
+        races::check_copy(self.graph, source, destination)?;
+        self.record_reads(source);
+        let mut copy = CopyStep { bytes: source.len() * source.dtype().size(), ..CopyStep::default() };
+        for (block, parts) in self.router.homes(destination) {
+            let bytes = parts.iter().map(|part| part.size() * source.dtype().size()).sum();
+            self.blocks[block].record_use(self.step, Some(bytes));
+            for to_tile in self.router.deliveries(source, &parts).chunk_by(|a, b| a.tile == b.tile) {
+                let (tile, first) = (to_tile[0].tile, copy.pieces.len());
+                copy.pieces.extend(to_tile.iter().map(|delivery| delivery.piece));
+                self.time_gathers(tile as usize, &copy.pieces[first..]);
+                copy.tiles.push(TileCopy {
+                    tile,
+                    block: block as u32,
+                    pieces: first as u32..copy.pieces.len() as u32,
+                });
+            }
+        }
+        Ok(copy)
+    }
+
+    /// Adds pieces to the exchange that is being timed. Returns what they cost `tile`.
+    pub fn time_gathers<'p>(&mut self, tile: usize, pieces: impl IntoIterator<Item = &'p Piece>) -> u64 {
+        pieces.into_iter().map(|&piece| self.traffic.gather(&self.router.patterns, tile, piece)).sum()
+    }
+
+    pub fn record_reads(&mut self, tensor: &Tensor) {
+        tensor.variables().for_each(|id| self.blocks[id].record_use(self.step, None));
+    }
+
+    fn read(&mut self, tensor: &Tensor) -> Stream {
+        self.record_reads(tensor);
+        self.stream(tensor)
+    }
+
+    fn stream(&mut self, tensor: &Tensor) -> Stream {
+        let cycles = timing::host_stream_cycles(self.graph.target(), tensor.len() * tensor.dtype().size());
+        Stream {
+            dtype: tensor.dtype(),
+            shape: tensor.shape().to_vec(),
+            pieces: self.router.stream(tensor),
+            cycles,
+        }
+    }
+
+    /// A tile has control code for each phase that it takes part in.
+    fn add_control_code(&mut self, step: &Step) {
+        let exchanging =
+            [&step.exchange].into_iter().chain(&step.write_back).flat_map(|it: &Exchange| &it.tiles);
+        let computing = match &step.action {
+            executable::Action::Compute(set) => &set.tiles[..],
+            _ => &[],
+        };
+        for tile in exchanging.map(|traffic| traffic.tile).chain(computing.iter().map(|work| work.tile)) {
+            self.overheads[tile as usize].code += self.graph.target().step_code_bytes as u64;
+        }
+    }
+}

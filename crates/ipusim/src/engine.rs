@@ -1,0 +1,110 @@
+//! Compiles graphs and runs them.
+
+use std::{fmt, time::Instant};
+
+use ipusim_core::{Array, Result};
+use ipusim_graph::Graph;
+use ipusim_sim::engine::{self, EngineOptions, Observer, Totals};
+
+use crate::{HostSeconds, Summary};
+
+/// A compiled graph, which may or may not fit its tiles. Most programs go straight to [`Engine::new`].
+pub struct Executable {
+    pub(crate) inner: ipusim_sim::executable::Executable,
+    seconds: HostSeconds,
+}
+
+impl Executable {
+    /// Compiles `graph`.
+    pub fn new(graph: &Graph) -> Result<Self> {
+        let (build, start) = (graph.age().as_secs_f64(), Instant::now());
+        let inner = ipusim_graph::compile(graph)?;
+        Ok(Self {
+            inner,
+            seconds: HostSeconds { build, compile: start.elapsed().as_secs_f64(), execute: 0.0 },
+        })
+    }
+
+    /// Fails with `out-of-memory`, and an account of the fullest tile, unless it fits.
+    pub fn check_fit(&self) -> Result<()> {
+        self.inner.check_fit()
+    }
+
+    /// Its target and its memory. The figures of a run are zero.
+    pub fn summary(&self) -> Summary {
+        Summary::new(&self.inner, &Totals::default(), self.seconds)
+    }
+}
+
+/// A program on simulated tiles. It can be written to, run and read any number of times.
+pub struct Engine {
+    pub(crate) inner: engine::Engine,
+    seconds: HostSeconds,
+}
+
+impl Engine {
+    /// Compiles and loads `graph`.
+    pub fn new(graph: &Graph) -> Result<Self> {
+        Self::with_options(graph, EngineOptions::default())
+    }
+
+    /// Compiles and loads `graph`, to be run as `options` say.
+    pub fn with_options(graph: &Graph, options: EngineOptions) -> Result<Self> {
+        Self::load(Executable::new(graph)?, options)
+    }
+
+    /// Loads a graph that is compiled already.
+    pub fn load(Executable { inner, seconds }: Executable, options: EngineOptions) -> Result<Self> {
+        let start = Instant::now();
+        let inner = engine::Engine::new(inner, options)?;
+        Ok(Self {
+            inner,
+            seconds: HostSeconds { compile: seconds.compile + start.elapsed().as_secs_f64(), ..seconds },
+        })
+    }
+
+    /// Sets the array that the input `name` streams, in the next run and in later ones.
+    pub fn write(&mut self, name: &str, array: impl Into<Array>) -> Result<()> {
+        self.inner.write(name, array.into())
+    }
+
+    /// Runs the program once. `print_tensor` goes to stderr.
+    pub fn run(&mut self) -> Result<Summary> {
+        self.run_with(&mut ())
+    }
+
+    /// Runs the program once, and tells `observer` of printed tensors and of its progress.
+    pub fn run_with(&mut self, observer: &mut dyn Observer) -> Result<Summary> {
+        let start = Instant::now();
+        self.inner.run(observer)?;
+        self.seconds.execute = start.elapsed().as_secs_f64();
+        Ok(self.summary())
+    }
+
+    /// The array that the last run streamed to the output `name`.
+    pub fn read(&self, name: &str) -> Result<Array> {
+        self.inner.read(name).cloned()
+    }
+
+    /// The last run's outputs, in order of name.
+    pub fn outputs(&self) -> impl Iterator<Item = (&str, &Array)> {
+        self.inner.outputs()
+    }
+
+    /// The figures of the last run. Before any, only those of the target and of memory are set.
+    pub fn summary(&self) -> Summary {
+        Summary::new(self.inner.executable(), &self.inner.trace().totals, self.seconds)
+    }
+}
+
+impl fmt::Debug for Executable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Executable").field("summary", &self.summary()).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Engine").field("summary", &self.summary()).finish_non_exhaustive()
+    }
+}
