@@ -1,0 +1,116 @@
+//! The command line's grammar: the top level, and the options that several commands share.
+
+use std::{
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+};
+
+use clap::{ArgAction, Args, Parser, ValueHint};
+use ipusim::{EngineOptions, Result, Target};
+
+use crate::{commands::Command, files};
+
+/// Bytes in a target file.
+const LARGEST_TARGET_FILE: usize = 1 << 20;
+
+/// An open simulator of Graphcore's IPU: real values, cycles and tile memory, on any computer.
+#[derive(Parser)]
+#[command(
+    name = "ipusim",
+    version,
+    after_help = "\
+Examples:
+  ipusim examples                          list the built-in examples
+  ipusim run example:dynamic_slice         run one
+  ipusim run layer.star -i x=x.npy -o out  run your own program on your own data"
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Show each phase and its time on stderr (twice for more)
+    #[arg(short, long, global = true, action = ArgAction::Count)]
+    pub verbose: u8,
+}
+
+/// What to build.
+#[derive(Args)]
+pub struct ProgramOptions {
+    /// A .star program, an .onnx model, or example:NAME
+    #[arg(value_hint = ValueHint::FilePath)]
+    pub program: PathBuf,
+    /// Bind an input to a .npy file, or a sparse one to a .mtx file
+    #[arg(short, long = "input", value_name = "NAME=FILE", value_parser = assignment)]
+    pub inputs: Vec<(String, String)>,
+    /// Set a param()
+    #[arg(long = "set", value_name = "KEY=VALUE", value_parser = assignment)]
+    pub parameters: Vec<(String, String)>,
+}
+
+/// Which machine to simulate.
+#[derive(Args)]
+#[command(next_help_heading = "Target")]
+pub struct TargetOptions {
+    /// mk2, bow, mk1, or a .toml file
+    #[arg(long, value_name = "T", default_value = "mk2")]
+    pub target: String,
+    /// Use chips of N tiles
+    #[arg(long, value_name = "N")]
+    tiles: Option<NonZeroUsize>,
+    /// Use N chips, joined by IPU-Links
+    #[arg(long, value_name = "N")]
+    ipus: Option<NonZeroUsize>,
+}
+
+impl TargetOptions {
+    /// The target that the options describe.
+    pub fn target(&self) -> Result<Target> {
+        self.based_on(&self.target)
+    }
+
+    /// The same, with `name` in place of `--target`.
+    pub fn based_on(&self, name: &str) -> Result<Target> {
+        let path = Path::new(name);
+        let mut target = if Target::PRESETS.contains(&name) || path.extension().is_none() && !path.is_file() {
+            Target::preset(name)?
+        } else {
+            Target::from_toml(&files::read_text(path, LARGEST_TARGET_FILE)?)
+                .map_err(|error| error.context(name))?
+        };
+        target.tiles_per_ipu = self.tiles.map_or(target.tiles_per_ipu, NonZeroUsize::get);
+        target.ipus = self.ipus.map_or(target.ipus, NonZeroUsize::get);
+        target.validate()?;
+        Ok(target)
+    }
+}
+
+/// How to run.
+#[derive(Args)]
+#[command(next_help_heading = "Execution")]
+pub struct ExecutionOptions {
+    /// Host threads; results are the same for any number [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Stop a run that takes more supersteps than this
+    #[arg(long, value_name = "N", default_value_t = ipusim_core::limits::SUPERSTEPS)]
+    max_supersteps: u64,
+    /// Add the run-time checks that cost time
+    #[arg(long)]
+    sanitize: bool,
+}
+
+impl ExecutionOptions {
+    /// The same for the engine.
+    pub fn engine(&self) -> EngineOptions {
+        let options = EngineOptions::default().max_supersteps(self.max_supersteps).sanitize(self.sanitize);
+        match self.threads {
+            Some(threads) => options.threads(threads.get()),
+            None => options,
+        }
+    }
+}
+
+/// Splits `NAME=VALUE`.
+pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("it needs a name, `=` and a value")?;
+    Ok((name.to_owned(), value.to_owned()))
+}

@@ -1,0 +1,61 @@
+//! The subcommands, one to a file.
+
+mod codelets;
+mod examples;
+mod run;
+mod summary;
+mod sweep;
+
+use clap::{CommandFactory, Subcommand};
+use clap_complete::Shell;
+use ipusim::{Library, Result};
+
+use crate::{
+    arguments::{Cli, TargetOptions},
+    terminal,
+};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compile a program or a model, and run it
+    #[command(after_help = run::RUN_EXAMPLES)]
+    Run(run::Options),
+    /// Compile only: does it fit?
+    #[command(after_help = run::CHECK_EXAMPLES)]
+    Check(run::Options),
+    /// Run over a grid of parameters and targets
+    #[command(after_help = sweep::EXAMPLES)]
+    Sweep(sweep::Options),
+    /// List the codelets, with their fields
+    Codelets(codelets::Options),
+    /// List, print or copy out the built-in examples
+    #[command(after_help = examples::EXAMPLES)]
+    Examples(examples::Options),
+    /// Print a target as a TOML file, to edit and give to --target
+    #[command(after_help = "Examples:\n  ipusim target --target bow --tiles 64 > small.toml")]
+    Target(TargetOptions),
+    /// Print a completion script for a shell
+    #[command(after_help = "Examples:\n  source <(ipusim completions bash)")]
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
+}
+
+impl Command {
+    pub fn execute(self, library: &Library) -> Result<()> {
+        match self {
+            Self::Run(options) => run::run(&options, library),
+            Self::Check(options) => run::check(&options, library),
+            Self::Sweep(options) => sweep::sweep(&options, library),
+            Self::Codelets(options) => codelets::list(&options, library),
+            Self::Examples(options) => examples::show(&options),
+            Self::Target(options) => terminal::print(options.target()?.to_toml()),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "ipusim", &mut script);
+                terminal::print(String::from_utf8_lossy(&script))
+            }
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! `ipusim run` and `ipusim check`.
+
+use std::{mem, path::PathBuf};
+
+use clap::{Args, ValueHint};
+use ipusim::{Executable, Library, Result, Summary};
+use ipusim_script::Program;
+
+use super::summary;
+use crate::{
+    arguments::{ExecutionOptions, ProgramOptions, TargetOptions},
+    terminal::{self, Progress},
+    workload::{self, Workload},
+};
+
+pub const RUN_EXAMPLES: &str = "\
+Examples:
+  ipusim run example:dynamic_slice --set rows=8 --tiles 64
+  ipusim run layer.star -i weights=w.mtx -i x=x.npy -o results
+  ipusim run layer.star --target bow --ipus 4 --sanitize --json";
+
+pub const CHECK_EXAMPLES: &str = "\
+Examples:
+  ipusim check layer.star --set batch=512 --target mk1";
+
+#[derive(Args)]
+pub struct Options {
+    #[command(flatten)]
+    program: ProgramOptions,
+    /// Write each output as DIR/NAME.npy, or a sparse one as DIR/NAME.mtx
+    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    output: Option<PathBuf>,
+    /// Print the summary as JSON, and nothing else, on stdout
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    target: TargetOptions,
+    #[command(flatten)]
+    execution: ExecutionOptions,
+}
+
+impl Options {
+    fn build(&self, workload: &Workload) -> Result<Program> {
+        let parameters = &self.program.parameters;
+        let program = workload.build(self.target.target()?, parameters.iter().cloned().collect())?;
+        workload::check_parameters(&program, parameters)?;
+        Ok(program)
+    }
+
+    fn print(&self, summary: &Summary, text: impl FnOnce() -> String) -> Result<()> {
+        if self.json { terminal::print_json(summary) } else { terminal::print(text()) }
+    }
+}
+
+pub fn run(options: &Options, library: &Library) -> Result<()> {
+    let workload = Workload::open(&options.program, library)?;
+    let program = options.build(&workload)?;
+    let mut engine = workload.load(&program, options.execution.engine())?;
+    let summary = engine.run_with(&mut Progress::new("supersteps"))?;
+
+    let folder = options.output.as_deref();
+    if let Some(folder) = folder {
+        workload::save_outputs(&program.outputs, &engine, folder)?;
+    }
+    options.print(&summary, || summary::of_run(&summary, &program.outputs, folder))?;
+    // The system takes all this back at exit, far faster than dropping would.
+    mem::forget((engine, program));
+    Ok(())
+}
+
+pub fn check(options: &Options, library: &Library) -> Result<()> {
+    let workload = Workload::open(&options.program, library)?;
+    let executable = Executable::new(&options.build(&workload)?.graph)?;
+    executable.check_fit()?;
+    let summary = executable.summary();
+    options.print(&summary, || summary::of_check(&summary))
+}

@@ -1,0 +1,284 @@
+//! Matrix Market files.
+
+use std::{
+    io::{self, Write},
+    path::Path,
+    str::FromStr,
+};
+
+use ipusim::{Code, Error, Location, Result, SparseMatrix};
+
+use super::read_text;
+
+/// Bytes in a file.
+pub const LARGEST_FILE: usize = 2 << 30;
+
+const BANNER: &str = "%%MatrixMarket matrix coordinate real general";
+
+/// Reads a matrix. The entries of a symmetric one are mirrored, and duplicates add.
+pub fn read(path: &Path) -> Result<SparseMatrix> {
+    let text = read_text(path, LARGEST_FILE)?;
+    let mut lines = Lines { rest: &text, number: 0 };
+    parse(&mut lines).map_err(|error| {
+        let location = Location::new(path.to_string_lossy(), lines.number.max(1), 0);
+        error.context(&location).label(location, "")
+    })
+}
+
+/// Writes a general real matrix, with as many digits as it takes to read the same floats back.
+pub fn write(file: &mut dyn Write, matrix: &SparseMatrix) -> io::Result<()> {
+    let [rows, columns] = matrix.shape();
+    writeln!(file, "{BANNER}\n{rows} {columns} {}", matrix.entries().len())?;
+    let (mut index, mut real, mut text) = (itoa::Buffer::new(), ryu::Buffer::new(), String::new());
+    for entries in matrix.entries().chunks(1 << 12) {
+        text.clear();
+        for &(row, column, value) in entries {
+            text.extend([index.format(row + 1), " "]);
+            text.extend([index.format(column + 1), " "]);
+            // Most readers parse doubles, for which a float's shortest spelling is another number.
+            text.extend([real.format(f64::from(value)), "\n"]);
+        }
+        file.write_all(text.as_bytes())?;
+    }
+    Ok(())
+}
+
+fn malformed(problem: impl Into<String>) -> Error {
+    Error::new(Code::BadFile, problem)
+}
+
+/// The lines that are not blank, trimmed and counted.
+struct Lines<'text> {
+    rest: &'text str,
+    number: u32,
+}
+
+impl<'text> Lines<'text> {
+    fn next(&mut self) -> Option<&'text str> {
+        while !self.rest.is_empty() {
+            let line;
+            (line, self.rest) = self.rest.split_once('\n').unwrap_or((self.rest, ""));
+            self.number += 1;
+            if !line.trim_ascii().is_empty() {
+                return Some(line.trim_ascii());
+            }
+        }
+        None
+    }
+
+    /// The words of the next line that is not a comment.
+    fn next_words(&mut self) -> Option<Words<'text>> {
+        let line = std::iter::from_fn(|| self.next()).find(|line| !line.starts_with('%'))?;
+        Some(Words(line.split_ascii_whitespace()))
+    }
+}
+
+struct Words<'text>(std::str::SplitAsciiWhitespace<'text>);
+
+impl Words<'_> {
+    fn take<T>(&mut self, what: &str, parse: impl FnOnce(&str) -> Option<T>) -> Result<T> {
+        let word = self.0.next().ok_or_else(|| malformed(format!("the line ends where {what} should be")))?;
+        parse(word).ok_or_else(|| malformed(format!("`{word:.40}` is not {what}")))
+    }
+
+    fn count<T: FromStr>(&mut self, what: &str) -> Result<T> {
+        self.take(what, |word| word.parse().ok())
+    }
+
+    fn value(&mut self) -> Result<f32> {
+        self.take("a number that fits in float32", |word| {
+            // Fortran writes exponents with a D.
+            let value: f32 = word.parse().or_else(|_| word.replace(['d', 'D'], "e").parse()).ok()?;
+            (value.is_finite() || !word.contains(|character: char| character.is_ascii_digit()))
+                .then_some(value)
+        })
+    }
+
+    fn end(mut self) -> Result<()> {
+        match self.0.next() {
+            Some(word) if !word.starts_with('%') => {
+                Err(malformed(format!("`{word:.40}` is one word too many")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// What the first line says.
+struct Banner {
+    /// Whether every value is listed, column by column, with no indices.
+    dense: bool,
+    pattern: bool,
+    /// What an entry is multiplied by across the diagonal, if the file holds only one triangle.
+    mirror: Option<f32>,
+}
+
+impl Banner {
+    fn parse(line: &str) -> Result<Self> {
+        let line = line.to_ascii_lowercase();
+        let words: Vec<&str> = line.trim_start_matches('%').split_ascii_whitespace().collect();
+        let ["matrixmarket", "matrix", format, field, symmetry] = words[..] else {
+            return Err(malformed("the file does not start with a Matrix Market banner")
+                .help(format!("the first line should read like `{BANNER}`")));
+        };
+        let unknown =
+            |word: &str, choices| malformed(format!("the banner has `{word:.40}` in place of {choices}"));
+        let dense = match format {
+            "coordinate" => false,
+            "array" => true,
+            _ => return Err(unknown(format, "`coordinate` or `array`")),
+        };
+        let pattern = match field {
+            "real" | "double" | "integer" | "unsigned-integer" => false,
+            "pattern" if !dense => true,
+            "complex" => {
+                return Err(malformed("the matrix is complex, and the device has no complex numbers")
+                    .help("save its real and imaginary parts as two matrices"));
+            }
+            _ => return Err(unknown(field, "`real`, `integer` or, with coordinates, `pattern`")),
+        };
+        let mirror = match symmetry {
+            "general" => None,
+            "symmetric" | "hermitian" => Some(1.0),
+            "skew-symmetric" => Some(-1.0),
+            _ => return Err(unknown(symmetry, "`general`, `symmetric` or `skew-symmetric`")),
+        };
+        Ok(Self { dense, pattern, mirror })
+    }
+
+    /// The positions that a dense file lists, in its order.
+    fn positions(&self, [rows, columns]: [u32; 2]) -> impl Iterator<Item = (u32, u32)> {
+        let first_row = |column| self.mirror.map_or(0, |sign| column + u32::from(sign < 0.0));
+        let columns = if rows == 0 { 0 } else { columns };
+        (0..columns).flat_map(move |column| (first_row(column)..rows).map(move |row| (row, column)))
+    }
+}
+
+fn parse(lines: &mut Lines) -> Result<SparseMatrix> {
+    let banner = Banner::parse(lines.next().unwrap_or_default())?;
+    let mut size =
+        lines.next_words().ok_or_else(|| malformed("the file ends before the size of the matrix"))?;
+    let shape @ [rows, columns]: [u32; 2] =
+        [size.count("a number of rows")?, size.count("a number of columns")?];
+    let count = if banner.dense { 0 } else { size.count("a number of entries")? };
+    size.end()?;
+    if banner.mirror.is_some() && rows != columns {
+        return Err(malformed(format!("a symmetric matrix must be square, not {rows} by {columns}")));
+    }
+
+    // The count may be a lie, but the file's length is not.
+    let mut entries = Vec::with_capacity((lines.rest.len() / "1 1\n".len()).min(count));
+    let mut store = |row, column, value: f32| {
+        entries.push((row, column, value));
+        entries.extend(banner.mirror.filter(|_| row != column).map(|sign| (column, row, sign * value)));
+    };
+    if banner.dense {
+        for (row, column) in banner.positions(shape) {
+            let mut words =
+                lines.next_words().ok_or_else(|| malformed("the file ends before its last value"))?;
+            let value = words.value()?;
+            words.end()?;
+            if value != 0.0 {
+                store(row, column, value);
+            }
+        }
+    }
+    for read in 0..count {
+        let cut_short = || malformed(format!("the file ends after {read} of its {count} entries"));
+        let mut words = lines.next_words().ok_or_else(cut_short)?;
+        let (row, column): (u32, u32) = (words.count("a row")?, words.count("a column")?);
+        let value = if banner.pattern { 1.0 } else { words.value()? };
+        words.end()?;
+        if !(1..=rows).contains(&row) || !(1..=columns).contains(&column) {
+            return Err(malformed(format!(
+                "entry ({row}, {column}) is outside the {rows} by {columns} matrix"
+            ))
+            .help("rows and columns count from 1"));
+        }
+        store(row - 1, column - 1, value);
+    }
+    if lines.next_words().is_some() {
+        return Err(malformed("there are more entries than the size line declares"));
+    }
+    SparseMatrix::new(shape.map(|extent| extent as usize), entries)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn read_bytes(bytes: &[u8]) -> Result<SparseMatrix> {
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(bytes).unwrap();
+        read(file.path())
+    }
+
+    fn read_kind(kind: &str, body: &str) -> Result<SparseMatrix> {
+        read_bytes(format!("%%MatrixMarket matrix {kind}\n{body}").as_bytes())
+    }
+
+    #[test]
+    fn each_kind_has_its_meaning() {
+        let entries = |kind, body| read_kind(kind, body).unwrap().entries().to_vec();
+        assert_eq!(
+            entries("coordinate integer general", "2 3 3\n2 3 4\n1 1 0\n2 3 -1"),
+            [(0, 0, 0.0), (1, 2, 3.0)]
+        );
+        assert_eq!(
+            entries("coordinate pattern symmetric", "2 2 2\n1 1\n2 1"),
+            [(0, 0, 1.0), (0, 1, 1.0), (1, 0, 1.0)]
+        );
+        assert_eq!(
+            entries("coordinate real skew-symmetric", "2 2 1\n2 1 1.5D0"),
+            [(0, 1, -1.5), (1, 0, 1.5)]
+        );
+        assert_eq!(entries("array real general", "2 2\n0\n3\n4\n0"), [(0, 1, 4.0), (1, 0, 3.0)]);
+        assert_eq!(entries("array real skew-symmetric", "2 2\n3"), [(0, 1, -3.0), (1, 0, 3.0)]);
+    }
+
+    #[test]
+    fn a_file_as_an_editor_saves_it_reads_like_a_clean_one() {
+        let saved = b"\xef\xbb\xbf%%MatrixMarket MATRIX Coordinate REAL General\r\n% r\xe9sum\xe9\r\n\r\n3\t4\t1\r\n 3 4  -.2e1 \r\n\r\n";
+        assert_eq!(read_bytes(saved).unwrap(), SparseMatrix::new([3, 4], vec![(2, 3, -2.0)]).unwrap());
+    }
+
+    #[test]
+    fn faults_are_named_with_their_line() {
+        for (kind, body, line, words) in [
+            ("coordinate complex general", "1 1 0", 1, "complex"),
+            ("coordinate real symmetric", "% note\n2 3 0", 3, "must be square"),
+            ("coordinate real general", "3 3 2\n1 1 1\n0 1 1", 4, "entry (0, 1) is outside"),
+            ("coordinate real general", "3 3 1\n1 1 1,5", 3, "`1,5` is not a number"),
+            ("coordinate real general", "3 3 1\n1 1 1e99", 3, "fits in float32"),
+            ("coordinate real general", "3 3 1\n1 1", 3, "the line ends"),
+            ("coordinate pattern general", "3 3 1\n1 1 7", 3, "one word too many"),
+            ("coordinate real general", "3 3 999999999999\n1 1 1", 3, "after 1 of its 999999999999"),
+            ("coordinate real general", "3 3 1\n1 1 1\n\n2 2 2", 5, "more entries"),
+        ] {
+            let error = read_kind(kind, body).unwrap_err();
+            assert_eq!((error.code(), error.labels()[0].location.line), (Code::BadFile, line), "{error}");
+            assert!(error.message().contains(words), "{error}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded_cases())]
+
+        #[test]
+        fn what_is_written_reads_back(shape in [0..30_usize, 0..30], density in 0.0..1.0, seed: u64) {
+            let (matrix, mut bytes) = (SparseMatrix::random(shape, density, seed).unwrap(), Vec::new());
+            write(&mut bytes, &matrix).unwrap();
+            prop_assert_eq!(read_bytes(&bytes).unwrap(), matrix);
+        }
+
+        #[test]
+        fn any_text_is_a_matrix_or_a_bad_file(
+            kind in "(array|coordinate) (real|pattern) (general|symmetric|skew-symmetric)",
+            body in "(([0-3]|4294967295|-1|nan|é|%)[ \n]){0,12}",
+        ) {
+            prop_assert!(read_kind(&kind, &body).err().is_none_or(|error| error.code() == Code::BadFile));
+        }
+    }
+}

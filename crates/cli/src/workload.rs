@@ -1,0 +1,126 @@
+//! The path that programs and models share: build, compile, feed, run and save.
+
+use std::{collections::BTreeMap, panic, path::Path, thread};
+
+use ipusim::{Code, Engine, EngineOptions, Error, Library, Result, Target};
+use ipusim_core::{file::Drafts, text};
+use ipusim_script::{Input, Output, Program, Settings, Source, limits::SOURCE_BYTES};
+use tempfile::TempDir;
+
+use crate::{
+    arguments::ProgramOptions,
+    bindings::{self, Bindings},
+    bundled,
+    files::{self, matrix_market, npy},
+    guard,
+};
+
+/// A program with its input files, which can be built for any target and parameters.
+pub struct Workload<'a> {
+    library: &'a Library,
+    bindings: Bindings,
+    source: Source,
+    /// Holds the files that a bundled example refers to.
+    _unpacked: Option<TempDir>,
+}
+
+impl<'a> Workload<'a> {
+    /// Reads the program, and opens its inputs.
+    pub fn open(options: &ProgramOptions, library: &'a Library) -> Result<Self> {
+        let name = options.program.to_string_lossy();
+        let (source, _unpacked) = match name.strip_prefix(bundled::PREFIX) {
+            Some(example) => unpack_example(example).map(|(source, folder)| (source, Some(folder)))?,
+            None => (Source::new(name, files::read_text(&options.program, SOURCE_BYTES)?), None),
+        };
+        Ok(Self { library, bindings: Bindings::open(&options.inputs)?, source, _unpacked })
+    }
+
+    /// Builds the graph.
+    pub fn build(&self, target: Target, parameters: BTreeMap<String, String>) -> Result<Program> {
+        let headers = self
+            .bindings
+            .dense
+            .iter()
+            .map(|(name, file)| (name.clone(), (file.dtype(), file.shape().to_vec())));
+        let settings = Settings {
+            target,
+            library: self.library.clone(),
+            parameters,
+            dense: headers.collect(),
+            sparse: self.bindings.sparse.clone(),
+        };
+        let program = guard::with_memory_cap(|| ipusim_script::build(&self.source, settings))?;
+        self.bindings.check(&program.inputs)?;
+        Ok(program)
+    }
+
+    /// Compiles `program`, and writes its inputs to the engine.
+    pub fn load(&self, program: &Program, options: EngineOptions) -> Result<Engine> {
+        let inputs: Vec<_> = bindings::dense(&program.inputs).collect();
+        // Files are read while the compiler works. Default data can be of any size, so it waits to see a fit.
+        let (engine, arrays) = thread::scope(|scope| {
+            let reader = scope
+                .spawn(|| inputs.iter().map(|input| self.bindings.read(input)).collect::<Result<Vec<_>>>());
+            let engine = Engine::with_options(&program.graph, options);
+            (engine, reader.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
+        });
+        let (arrays, mut engine) = (arrays?, engine?);
+        let _span = tracing::info_span!("write inputs").entered();
+        for (input, array) in inputs.into_iter().zip(arrays) {
+            let array = match (array, &input.default) {
+                (Some(array), _) => Ok(array),
+                (None, Some(default)) => default.array(input.dtype, &input.shape),
+                (None, None) => Err(Error::new(Code::Unconnected, "it has no data").help(format!(
+                    "bind a file with `-i {}=FILE.npy`, or give it a `default = random()`",
+                    input.name
+                ))),
+            };
+            engine.write(&input.name, array.map_err(|error| bindings::about(input, error))?)?;
+        }
+        for input in &program.inputs {
+            if let Input::Sparse { write, .. } = input {
+                write(&mut engine)?;
+            }
+        }
+        Ok(engine)
+    }
+}
+
+/// Checks that the program asked for every parameter that `--set` gave it.
+pub fn check_parameters(program: &Program, given: &[(String, String)]) -> Result<()> {
+    match given.iter().find(|(name, _)| !program.parameters.contains(name)) {
+        Some((stray, _)) => {
+            Err(Error::new(Code::UnknownName, format!("the program has no parameter `{stray}`"))
+                .help(text::suggest(stray, program.parameters.iter().map(String::as_str))))
+        }
+        None => Ok(()),
+    }
+}
+
+fn unpack_example(name: &str) -> Result<(Source, TempDir)> {
+    let text = bundled::program(name)?;
+    let unpacked = tempfile::tempdir().map_err(|cause| files::bad_file(&std::env::temp_dir(), cause))?;
+    bundled::unpack(unpacked.path())?;
+    let folder = unpacked.path().join(Source::new(name, "").folder);
+    Ok((Source { folder, ..Source::new(format!("{}{name}", bundled::PREFIX), text) }, unpacked))
+}
+
+/// Writes a file in `folder` for each output: all of them, or none.
+pub fn save_outputs(outputs: &[Output], engine: &Engine, folder: &Path) -> Result<()> {
+    let _span = tracing::info_span!("save outputs").entered();
+    files::make_folder(folder)?;
+    let mut drafts = Drafts::default();
+    outputs.iter().try_for_each(|output| match output {
+        Output::Dense { name, int64 } => {
+            let array = engine.read(name)?;
+            drafts.write(&folder.join(files::file_name(name, "npy")), |file| npy::write(file, &array, *int64))
+        }
+        Output::Sparse { name, read } => {
+            let matrix = read(engine)?;
+            drafts.write(&folder.join(files::file_name(name, "mtx")), |file| {
+                matrix_market::write(file, &matrix)
+            })
+        }
+    })?;
+    drafts.commit()
+}
