@@ -64,26 +64,33 @@ struct Operands<'tile, T> {
 impl<T: Weight> Operands<'_, T> {
     /// Does one worker's run of values, and returns the number of rows that it touched.
     fn accumulate(&self, subgroup: &Subgroup, run: &GradWWorker, gradients: &mut [f32]) -> Result<usize> {
-        let (mut cursor, mut skipped, mut rows) = (run.rows_start, run.skipped_columns, 0);
-        let (mut q_row, mut columns): (&[T], &[u16]) = (&[], &[]);
-        let mut pairs = [[q_row; 2]; LANES];
+        let Self { q_grad, s, num_z } = *self;
+        let (mut cursor, mut skipped) = (run.rows_start, run.skipped_columns);
+        let (mut rows, mut taken) = (0, 0);
         // Lanes are filled across rows, which are often shorter than a vector.
-        for sums in gradients.chunks_mut(LANES) {
-            for pair in &mut pairs[..sums.len()] {
-                while columns.is_empty() {
-                    let row = subgroup.next_row(&mut cursor, Listing::Forward)?;
-                    columns = row.columns.get(skipped..).ok_or_else(|| {
-                        subgroup.corrupt(format_args!("skips {skipped} columns of {}", row.columns.len()))
-                    })?;
-                    q_row = self.q_grad.run(row.index * self.num_z, self.num_z)?;
-                    (skipped, rows) = (0, rows + 1);
+        let mut pairs: [[&[T]; 2]; LANES] = [[&[]; 2]; LANES];
+        let (count, (vectors, rest)) = (gradients.len(), gradients.as_chunks_mut());
+        while taken < count {
+            let row = subgroup.next_row(&mut cursor, Listing::Forward)?;
+            let columns = row.columns.get(skipped..).ok_or_else(move || {
+                subgroup.corrupt(format_args!("skips {skipped} columns of {}", row.columns.len()))
+            })?;
+            let q_row = q_grad.run(row.index * num_z, num_z)?;
+            for &column in &columns[..columns.len().min(count - taken)] {
+                pairs[taken % LANES] = [s.run(usize::from(column) / size_of::<T>(), num_z)?, q_row];
+                taken += 1;
+                if taken % LANES == 0 {
+                    kernel::add_dot_products(&mut vectors[taken / LANES - 1], &pairs);
                 }
-                *pair = [self.s.run(usize::from(columns[0]) / size_of::<T>(), self.num_z)?, q_row];
-                columns = &columns[1..];
             }
-            let spare = pairs[0];
-            pairs[sums.len()..].fill(spare);
-            kernel::add_dot_products(sums, &pairs);
+            (skipped, rows) = (0, rows + 1);
+        }
+        if !rest.is_empty() {
+            let (mut sums, spare) = ([0.0; LANES], pairs[0]);
+            sums[..rest.len()].copy_from_slice(rest);
+            pairs[rest.len()..].fill(spare);
+            kernel::add_dot_products(&mut sums, &pairs);
+            rest.copy_from_slice(&sums[..rest.len()]);
         }
         Ok(rows)
     }

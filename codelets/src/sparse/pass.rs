@@ -7,7 +7,7 @@ use ipusim_core::{DType, Result, Target, ensure};
 use ipusim_sim::codelet::{Cost, Input};
 
 use super::{
-    bucket::{self, Subgroup},
+    bucket::{self, Listing, Subgroup},
     forward, grad_a, grad_w, transpose,
 };
 
@@ -59,6 +59,11 @@ pub(super) struct Search {
 }
 
 impl Pass {
+    /// The meta-info that it reads.
+    pub fn listing(self) -> Listing {
+        if self == Self::GradA { Listing::GradA } else { Listing::Forward }
+    }
+
     /// The loop of a worker that has `width` elements of the batch.
     #[inline]
     pub fn row_loop(self, dtype: DType, width: usize) -> RowLoop {

@@ -193,16 +193,18 @@ pub struct Dense<Elements> {
 impl<'tile, T> Dense<&'tile [T]> {
     #[inline]
     pub fn run(self, first: usize, count: usize) -> Result<&'tile [T]> {
-        let (wanted, held) = (first..first + count, self.elements.len());
-        self.elements.get(wanted.clone()).ok_or_else(|| outside(self.name, wanted, held))
+        let (name, held) = (self.name, self.elements.len());
+        self.elements.get(first..first + count).ok_or_else(move || outside(name, first..first + count, held))
     }
 }
 
 impl<T> Dense<&mut [T]> {
     #[inline]
     pub fn run_mut(&mut self, first: usize, count: usize) -> Result<&mut [T]> {
-        let (wanted, held) = (first..first + count, self.elements.len());
-        self.elements.get_mut(wanted.clone()).ok_or_else(|| outside(self.name, wanted, held))
+        let (name, held) = (self.name, self.elements.len());
+        self.elements
+            .get_mut(first..first + count)
+            .ok_or_else(move || outside(name, first..first + count, held))
     }
 }
 

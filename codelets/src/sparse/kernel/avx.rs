@@ -22,7 +22,7 @@ pub fn add_scaled<T: Weight>(sums: &mut [f32], scale: T, row: &[T]) -> usize {
 }
 
 #[inline]
-pub fn add_dot_products<T: Weight>(sums: &mut [f32], pairs: &[[&[T]; 2]; LANES]) -> usize {
+pub fn add_dot_products<T: Weight>(sums: &mut [f32; LANES], pairs: &[[&[T]; 2]; LANES]) -> usize {
     // SAFETY: the host has the instructions, which is all that the callee needs.
     if available() { unsafe { dot_products(sums, pairs) } } else { 0 }
 }
@@ -44,16 +44,14 @@ fn scaled<T: Weight>(sums: &mut [f32], scale: T, row: &[T]) -> usize {
 /// Multiplies along the batch, where memory is contiguous, and then transposes, so that a lane adds the
 /// products of one non-zero in their order.
 #[target_feature(enable = "avx,f16c")]
-fn dot_products<T: Weight>(sums: &mut [f32], pairs: &[[&[T]; 2]; LANES]) -> usize {
+fn dot_products<T: Weight>(sums: &mut [f32; LANES], pairs: &[[&[T]; 2]; LANES]) -> usize {
     let count = pairs[0][0].len() / 4;
     let mut groups: [[&[[T; 4]]; 2]; LANES] = [[&[]; 2]; LANES];
     for lane in 0..LANES {
         let [left, right] = pairs[lane];
         groups[lane] = [&left.as_chunks().0[..count], &right.as_chunks().0[..count]];
     }
-    let mut lanes = [0.0; LANES];
-    lanes[..sums.len()].copy_from_slice(sums);
-    let mut total: __m256 = cast(lanes);
+    let mut total: __m256 = cast(*sums);
     for group in 0..count {
         let products = |lane: usize| {
             let (low, high) = (groups[lane], groups[lane + 4]);
@@ -63,8 +61,7 @@ fn dot_products<T: Weight>(sums: &mut [f32], pairs: &[[&[T]; 2]; LANES]) -> usiz
             total = _mm256_add_ps(total, terms);
         }
     }
-    lanes = cast(total);
-    sums.copy_from_slice(&lanes[..sums.len()]);
+    *sums = cast(total);
     4 * count
 }
 

@@ -44,10 +44,9 @@ pub fn add_scaled<T: Weight>(sums: &mut [f32], scale: T, row: &[T]) {
     }
 }
 
-/// Adds the dot product of each pair of rows to its own sum, first element first. The rows have one length;
-/// pairs beyond the last sum are ignored.
+/// Adds the dot product of each pair of rows to its own sum, first element first. The rows have one length.
 #[inline]
-pub fn add_dot_products<T: Weight>(sums: &mut [f32], pairs: &[[&[T]; 2]; LANES]) {
+pub fn add_dot_products<T: Weight>(sums: &mut [f32; LANES], pairs: &[[&[T]; 2]; LANES]) {
     let done = cfg_select! {
         target_arch = "x86_64" => avx::add_dot_products(sums, pairs),
         _ => 0,
