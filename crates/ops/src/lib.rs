@@ -2,6 +2,8 @@
 
 mod dense;
 mod indexing;
+mod sparse;
 
 pub use dense::*;
 pub use indexing::*;
+pub use sparse::*;

@@ -1,0 +1,106 @@
+//! What a plan will cost, by the codelets' own formulas. As in PopLibs, propagation is not foreseen.
+
+use ipusim_codelets::sparse::{
+    Pass,
+    bucket::{Listing, MOST_WORKERS},
+};
+use ipusim_core::{DType, Target};
+use ipusim_sim::codelet::{Cost, Work};
+
+use super::plan::{Load, Plan, X, Y, Z, row_axis};
+
+/// The cost of a plan on its busiest tile.
+#[derive(Clone, Copy, Debug)]
+pub struct Estimate {
+    /// For one of each pass.
+    pub cycles: u64,
+    /// The weights, and the temporaries of the hungriest pass.
+    pub bytes: usize,
+}
+
+/// Adding up partial sums.
+const REDUCTION: Work = Work::new().loads(1).vector_ops(1);
+const FLOAT: usize = size_of::<f32>();
+
+/// Estimates `plan` when its fullest block has this load.
+pub fn estimate(target: &Target, plan: &Plan, block: Load) -> Estimate {
+    let model = Model { target, plan, bucket: block.dealt(plan.partition.parts[Z]) };
+    let passes =
+        [model.product(Pass::Forward, X), model.product(plan.layer.grad_a_pass(), Y), model.grad_w()];
+    let weights: usize = plan.layer.listings().iter().map(|&listing| model.meta_bytes(listing)).sum();
+    Estimate {
+        cycles: passes.iter().map(|pass| pass.cycles).sum(),
+        bytes: model.value_bytes() + weights + passes.iter().map(|pass| pass.bytes).max().unwrap_or(0),
+    }
+}
+
+struct Model<'a> {
+    target: &'a Target,
+    plan: &'a Plan,
+    bucket: Load,
+}
+
+impl Model<'_> {
+    /// A pass whose result lies along the axis `kept`.
+    fn product(&self, pass: Pass, kept: usize) -> Estimate {
+        let (parts, summed) = (self.plan.partition.parts, 1 - kept);
+        let bucket_bytes = self.value_bytes() + self.meta_bytes(pass.listing());
+        let received = self.slice(summed) * self.plan.layer.dtype.size() + parts[Z] * bucket_bytes;
+        let sums = self.slice(kept);
+        let vertex = pass.entry_cost(self.target, sums) + self.bucket_cost(pass) * parts[Z];
+        let mut cycles = self.superstep(received, vertex);
+        if parts[summed] > 1 {
+            let share = REDUCTION.cost(self.target, DType::Float32, sums.div_ceil(self.target.workers));
+            cycles += self.superstep(sums * FLOAT, share);
+        }
+        // The reduction receives as many sums as the tile made, and spills travel through two more buckets.
+        Estimate { cycles, bytes: sums * FLOAT + (sums * FLOAT).max(received + 2 * bucket_bytes) }
+    }
+
+    fn grad_w(&self) -> Estimate {
+        let slices = (self.slice(X) + self.slice(Y)) * self.plan.layer.dtype.size();
+        let bucket_bytes = self.plan.capacity.values * FLOAT + self.meta_bytes(Listing::Forward);
+        let vertex = Pass::GradW.entry_cost(self.target, 0) + self.bucket_cost(Pass::GradW);
+        let rounds = self.plan.partition.parts[Z] as u64;
+        let cycles = self.superstep(slices, Cost::default()) + rounds * self.superstep(bucket_bytes, vertex);
+        Estimate { cycles, bytes: slices + 2 * bucket_bytes }
+    }
+
+    /// Finding one subgroup, and its slowest worker.
+    fn bucket_cost(&self, pass: Pass) -> Cost {
+        let (values, rows) =
+            (self.bucket.values as usize, (self.bucket.lines[row_axis(pass.listing())] as usize).max(1));
+        let (dtype, batch) = (self.plan.layer.dtype, self.plan.partition.sizes[Z]);
+        let workers = self.target.workers.min(MOST_WORKERS);
+        let own_rows = rows.div_ceil(workers);
+        let (width, rows, values) = match pass {
+            Pass::GradW => (batch, own_rows, values.div_ceil(workers)),
+            // A row's last round is half empty, on average.
+            Pass::Transpose => (batch, rows, rows.max((values + rows * (workers - 1) / 2) / workers)),
+            Pass::Forward | Pass::GradA => {
+                let width =
+                    batch.div_ceil((workers / rows).max(1)).next_multiple_of(self.target.lanes(dtype));
+                (width, own_rows, (values * own_rows).div_ceil(rows))
+            }
+        };
+        pass.search_cost(1, true) + Cost::slots(pass.row_loop(dtype, width).slots(rows, values))
+    }
+
+    fn superstep(&self, received_bytes: usize, compute: Cost) -> u64 {
+        let exchange = (received_bytes / self.target.exchange_bytes_per_cycle) as u64;
+        self.target.sync_cycles + self.target.exchange_far_cycles + exchange + compute.cycles(self.target)
+    }
+
+    /// A tile's elements of a dense operand that lies along `axis`.
+    fn slice(&self, axis: usize) -> usize {
+        self.plan.partition.sizes[axis] * self.plan.partition.sizes[Z]
+    }
+
+    fn value_bytes(&self) -> usize {
+        self.plan.capacity.values * self.plan.layer.dtype.size()
+    }
+
+    fn meta_bytes(&self, listing: Listing) -> usize {
+        self.plan.capacity.words(listing) * size_of::<u16>()
+    }
+}

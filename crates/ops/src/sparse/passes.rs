@@ -1,0 +1,188 @@
+//! The three passes on the device.
+//!
+//! Dense slices stay put, and buckets come to them. *Distribution* shows each tile the buckets of its own block,
+//! which is all the work unless some spilled. *Propagation* then moves the buckets past the other blocks.
+
+use ipusim_codelets::sparse::{
+    Pass, SparseDenseMatMulElementWise, SparseDenseMatMulElementWiseTranspose,
+    SparseDenseMatMulGradAElementWise, SparseDenseMatMulGradWElementWise, bucket::Listing,
+};
+use ipusim_core::{Array, Code, DType, Error, Result};
+use ipusim_graph::{Cut, Graph, Layout, Op, Tensor, Vertices, concat};
+
+use super::{
+    SparseTensor,
+    convoy::{Convoy, Finish, run},
+    plan::{X, Y, Z},
+    tensor::Pattern,
+};
+use crate::{ReduceOp, cast, reduce};
+
+/// `R·S`, for `s` of shape `[Y, Z]`. The result is `[X, Z]`.
+#[track_caller]
+pub fn sparse_matmul(graph: &mut Graph, r: &SparseTensor, s: &Tensor) -> Result<Tensor> {
+    ipusim_graph::op(graph, "sparse_matmul", |op| product(op, Pass::Forward, r, ("s", s)))
+}
+
+/// `Rᵀ·dQ`, for `q_grad` of shape `[X, Z]`. The result is `[Y, Z]`.
+#[track_caller]
+pub fn sparse_grad_a(graph: &mut Graph, r: &SparseTensor, q_grad: &Tensor) -> Result<Tensor> {
+    let pass = r.pattern.plan.layer.grad_a_pass();
+    ipusim_graph::op(graph, "sparse_grad_a", |op| product(op, pass, r, ("q_grad", q_grad)))
+}
+
+/// `dQ·Sᵀ` at the stored entries of `r`, for `q_grad` of shape `[X, Z]` and `s` of shape `[Y, Z]`. The result
+/// has the pattern and the layout of `r`.
+#[track_caller]
+pub fn sparse_grad_w(
+    graph: &mut Graph,
+    r: &SparseTensor,
+    q_grad: &Tensor,
+    s: &Tensor,
+) -> Result<SparseTensor> {
+    ipusim_graph::op(graph, "sparse_grad_w", |op| {
+        let pattern = &*r.pattern;
+        let (partition, values) = (pattern.plan.partition, pattern.plan.capacity.values);
+        op.record_plan(pattern.plan);
+        let q_grad = Slices::distribute(op, pattern, X, ("q_grad", q_grad))?;
+        let s = Slices::distribute(op, pattern, Y, ("s", s))?;
+
+        let mut convoy = Convoy::new(pattern);
+        let gradients = convoy.add(op, "gradients", DType::Float32, values)?;
+        let meta_info = convoy.add_copy(op, "meta-info", pattern.meta_info(Listing::Forward))?;
+        let (tiles, gradient_layout) = (pattern.own_bucket(1), pattern.own_bucket(values));
+        let ids: Vec<u16> = tiles.tiles().map(|tile| pattern.id_on(tile) as u16).collect();
+        let ids = op.named_constant("block ids", ids)?;
+        op.lay_out(&ids, &tiles);
+        let vertices = Vertices::of::<SparseDenseMatMulGradWElementWise>(&tiles)
+            .connect("q_grad", &q_grad.tensor, &q_grad.layout)
+            .connect("r_grad", &gradients, &gradient_layout)
+            .connect("meta_info", &meta_info, &pattern.own_bucket(meta_info.shape()[1]))
+            .connect("s", &s.tensor, &s.layout)
+            .connect("sub_group_id_to_process", &ids, &tiles)
+            .set("num_z", partition.sizes[Z] as u32)
+            .set("zero_info", 0);
+
+        // A bucket must meet every slice of the batch, so it goes once round the tiles of the block.
+        let tour = |graph: &mut Graph, name: &str, cleared: usize| {
+            run(graph, name, vertices.clone().set("zero_info", cleared as u32 / 2))?;
+            convoy.advance(graph, Z)?;
+            if partition.parts[Z] == 1 {
+                return Ok(());
+            }
+            graph.repeat(partition.parts[Z] as u64 - 1, |graph| {
+                run(graph, name, vertices.clone())?;
+                convoy.advance(graph, Z)
+            })
+        };
+        tour(op, "distribution", values)?;
+        convoy.propagate(op, Finish::AtHome, |graph| tour(graph, "propagation", 0))?;
+        r.with_values(&narrow(op, gradients, r.dtype())?)
+    })
+}
+
+/// The forward pass, or either kind of GradA.
+fn product(op: &mut Op, pass: Pass, r: &SparseTensor, operand: (&str, &Tensor)) -> Result<Tensor> {
+    let pattern = &*r.pattern;
+    op.record_plan(pattern.plan);
+    let (kept, summed) = if pass == Pass::Forward { (X, Y) } else { (Y, X) };
+    let dense = Slices::distribute(op, pattern, summed, operand)?;
+    let partials = Slices::new(op, pattern, kept, "partials", DType::Float32)?;
+
+    let (vertices, dense_field, partials_field) = match pass {
+        Pass::Forward => (Vertices::of::<SparseDenseMatMulElementWise>(&partials.layout), "s", "q"),
+        Pass::GradA => (Vertices::of::<SparseDenseMatMulGradAElementWise>(&partials.layout), "s", "q"),
+        _ => (Vertices::of::<SparseDenseMatMulElementWiseTranspose>(&partials.layout), "q", "s"),
+    };
+    let vertices = vertices
+        .connect(dense_field, &dense.tensor, &dense.layout)
+        .connect(partials_field, &partials.tensor, &partials.layout)
+        .set_by_tile("sub_group_id_to_process", |tile| pattern.id_on(tile));
+    let reading = |values: &Tensor, meta_info: &Tensor| {
+        let vertices = vertices.clone().connect_list("r", block_buckets(pattern, values)?);
+        Ok::<_, Error>(vertices.connect_list("meta_info", block_buckets(pattern, meta_info)?))
+    };
+
+    let meta_info = pattern.meta_info(pass.listing());
+    let cleared_pairs = |tile| partials.layout.len_on(tile) as u32 / 2;
+    op.run("distribution", [reading(&r.values, meta_info)?.set_by_tile("zero_info", cleared_pairs)])?;
+    if pattern.plan.partition.blocks() > 1 {
+        let mut convoy = Convoy::new(pattern);
+        let values = convoy.add_copy(op, "values", &r.values)?;
+        let vertices = reading(&values, &convoy.add_copy(op, "meta-info", meta_info)?)?.set("zero_info", 0);
+        convoy.propagate(op, Finish::Anywhere, |graph| run(graph, "propagation", vertices))?;
+    }
+
+    let sums = match pattern.plan.partition.parts[summed] {
+        1 => partials.tensor.index(0)?,
+        _ => reduce(op, &partials.tensor, ReduceOp::Add, &[0])?,
+    };
+    narrow(op, sums, r.dtype())?.slice(..r.batch(), 1)
+}
+
+fn narrow(graph: &mut Graph, sums: Tensor, dtype: DType) -> Result<Tensor> {
+    if dtype == sums.dtype() { Ok(sums) } else { cast(graph, &sums, dtype) }
+}
+
+/// A list that gives each tile all the buckets of its block.
+fn block_buckets(pattern: &Pattern, buckets: &Tensor) -> Result<Vec<(Tensor, Layout)>> {
+    let ([x, y, z], width) = (pattern.plan.partition.parts, buckets.shape()[1]);
+    let layout = pattern.grid.layout(&[x, y, width], &[X, Y].map(|axis| Cut { dim: axis, axis, size: 1 }));
+    let by_tile = buckets.reshape(&[x, y, z, width])?;
+    (0..z).map(|bucket| Ok((by_tile.slice(bucket..=bucket, Z)?, layout.clone()))).collect()
+}
+
+/// A dense matrix that lies along X or Y, cut as the plan says, and with a replica for each part of the other.
+struct Slices {
+    /// `[replicas, X or Y, padded Z]`.
+    tensor: Tensor,
+    layout: Layout,
+}
+
+impl Slices {
+    fn new(op: &mut Op, pattern: &Pattern, axis: usize, name: &str, dtype: DType) -> Result<Self> {
+        let (parts, sizes) = (pattern.plan.partition.parts, pattern.plan.partition.sizes);
+        let shape = [parts[1 - axis], pattern.plan.layer.extents[axis], parts[Z] * sizes[Z]];
+        let cuts = [
+            Cut { dim: 0, axis: 1 - axis, size: 1 },
+            Cut { dim: 1, axis, size: sizes[axis] },
+            Cut { dim: 2, axis: Z, size: sizes[Z] },
+        ];
+        let layout = pattern.grid.layout(&shape, &cuts);
+        Ok(Self { tensor: op.temporary(name, dtype, &shape, &layout)?, layout })
+    }
+
+    /// Sends each tile its slice of an operand, with the batch padded with zeros.
+    fn distribute(
+        op: &mut Op,
+        pattern: &Pattern,
+        axis: usize,
+        (name, operand): (&str, &Tensor),
+    ) -> Result<Self> {
+        let (layer, sizes) = (pattern.plan.layer, pattern.plan.partition.sizes);
+        let shape @ [lines, batch] = [layer.extents[axis], layer.extents[Z]];
+        if operand.dtype() != layer.dtype {
+            let message = format!("`{name}` is {}, but the weights are {}", operand.dtype(), layer.dtype);
+            return Err(Error::new(Code::TypeMismatch, message).help("convert it with `cast`"));
+        }
+        if operand.shape() != shape {
+            let message = format!("`{name}` has shape {:?}, but the weights need {shape:?}", operand.shape());
+            let line = ["row", "column"][axis];
+            return Err(Error::new(Code::ShapeMismatch, message).help(format!(
+                "give it a row for each {line} of the weights, and the `batch` of `sparse_input` last"
+            )));
+        }
+        let cuts = [Cut { dim: 0, axis, size: sizes[axis] }, Cut { dim: 1, axis: Z, size: sizes[Z] }];
+        op.lay_out(operand, &pattern.grid.home(&shape, &cuts));
+
+        let slices = Self::new(op, pattern, axis, &format!("slices of {name}"), layer.dtype)?;
+        let padding = slices.tensor.shape()[2] - batch;
+        let mut padded = operand.clone();
+        if padding > 0 {
+            let zeros = op.named_constant("padding", Array::zeros(layer.dtype, &[lines, padding])?)?;
+            padded = concat(&[padded, zeros], 1)?;
+        }
+        op.copy(&padded.broadcast_to(slices.tensor.shape())?, &slices.tensor)?;
+        Ok(slices)
+    }
+}
