@@ -20,6 +20,7 @@
 //! This crate is the stable API. The crates that it is made of, and items hidden from these pages, are not.
 
 mod engine;
+mod sparse;
 mod summary;
 
 pub use engine::{Engine, Executable};

@@ -1,0 +1,224 @@
+//! The sparse layer against dense references.
+
+#[path = "../../examples/sparse_training.rs"]
+#[expect(dead_code, reason = "its `main` only prints")]
+mod example;
+
+use ipusim::{
+    SparseMatrix, Summary,
+    ops::{SparseOptions, SparseTensor, Sparsity},
+    prelude::*,
+};
+use proptest::{collection, prelude::*, test_runner::RngSeed};
+
+/// A compiled layer with all three passes, under the sanitizer.
+struct Layer {
+    engine: Engine,
+    weights: SparseTensor,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Setup {
+    tiles: usize,
+    dtype: DType,
+    batch: usize,
+    shared_buckets: bool,
+}
+
+const USUAL: Setup = Setup { tiles: 24, dtype: DType::Float32, batch: 6, shared_buckets: true };
+
+impl Layer {
+    fn new(Setup { tiles, dtype, batch, shared_buckets }: Setup, sparsity: Sparsity) -> Result<Self> {
+        let mut graph = Graph::new(Target::mk2().with_tiles(tiles))?;
+        let options = SparseOptions::default().shared_buckets(shared_buckets);
+        let weights = ops::sparse_input(&mut graph, "r", dtype, batch, sparsity, &options)?;
+        let [rows, columns] = weights.shape();
+        let (s, q_grad) =
+            (graph.input("s", dtype, &[columns, batch])?, graph.input("q_grad", dtype, &[rows, batch])?);
+        let q = ops::sparse_matmul(&mut graph, &weights, &s)?;
+        graph.output("q", &q)?;
+        let s_grad = ops::sparse_grad_a(&mut graph, &weights, &q_grad)?;
+        graph.output("s_grad", &s_grad)?;
+        let r_grad = ops::sparse_grad_w(&mut graph, &weights, &q_grad, &s)?;
+        ops::sparse_output(&mut graph, "r_grad", &r_grad)?;
+        Ok(Self { engine: Engine::with_options(&graph, EngineOptions::default().sanitize(true))?, weights })
+    }
+
+    /// Runs the passes on small whole numbers, whose sums are exact in any order, and checks every result.
+    fn check(&mut self, matrix: &SparseMatrix) -> Result<Summary> {
+        let ([rows, columns], batch, dtype) = (matrix.shape(), self.weights.batch(), self.weights.dtype());
+        let whole = |lines, seed| Array::random(DType::Int32, &[lines, batch], -2.0..3.0, seed)?.cast(dtype);
+        let (s, q_grad) = (whole(columns, 1)?, whole(rows, 2)?);
+        self.engine.write("s", &s)?;
+        self.engine.write("q_grad", &q_grad)?;
+        self.engine.write_sparse(&self.weights, matrix)?;
+        let summary = self.engine.run()?;
+
+        let mut dense = vec![0.0; rows * columns];
+        matrix
+            .entries()
+            .iter()
+            .for_each(|&(x, y, value)| dense[x as usize * columns + y as usize] = value.into());
+        let q = Array::from_fn(dtype, &[rows, batch], |at| {
+            dot(columns, |y| dense[at / batch * columns + y] * s.get(y * batch + at % batch))
+        })?;
+        let s_grad = Array::from_fn(dtype, &[columns, batch], |at| {
+            dot(rows, |x| dense[x * columns + at / batch] * q_grad.get(x * batch + at % batch))
+        })?;
+        let gradient = |&(x, y, _): &(u32, u32, f32)| {
+            (x, y, dot(batch, |z| q_grad.get(x as usize * batch + z) * s.get(y as usize * batch + z)) as f32)
+        };
+        assert_eq!(self.engine.read("q")?, q);
+        assert_eq!(self.engine.read("s_grad")?, s_grad);
+        let r_grad = self.engine.read_sparse("r_grad", &self.weights)?;
+        assert_eq!(r_grad.entries(), matrix.entries().iter().map(gradient).collect::<Vec<_>>());
+        Ok(summary)
+    }
+}
+
+fn dot(len: usize, term: impl Fn(usize) -> f64) -> f64 {
+    (0..len).fold(0.0, |sum, at| sum + term(at))
+}
+
+fn matrix(shape: [usize; 2], positions: impl IntoIterator<Item = [usize; 2]>) -> SparseMatrix {
+    let entry = |[x, y]: [usize; 2]| (x as u32, y as u32, [1.0, -2.0, 2.0, 0.0, -1.0][(x + 2 * y) % 5]);
+    SparseMatrix::new(shape, positions.into_iter().map(entry).collect()).unwrap()
+}
+
+const SIDE: usize = 144;
+
+/// Patterns of up to `SIDE` entries: the diagonal, and then the most lopsided.
+fn extremes() -> [SparseMatrix; 5] {
+    let pattern = |count, position: fn(usize) -> [usize; 2]| matrix([SIDE, SIDE], (0..count).map(position));
+    [
+        pattern(SIDE, |at| [at, at]),
+        pattern(SIDE, |at| [77, at]),
+        pattern(SIDE, |at| [at, 0]),
+        pattern(SIDE, |at| [SIDE - 1 - at / 12, SIDE - 1 - at % 12]),
+        pattern(0, |_| [0, 0]),
+    ]
+}
+
+#[test]
+fn one_engine_takes_a_full_row_a_full_column_a_corner_and_no_entries() -> Result<()> {
+    for (dtype, shared_buckets) in [(DType::Float32, true), (DType::Float16, true), (DType::Float16, false)] {
+        let sparsity = Sparsity::AtMost { shape: [SIDE, SIDE], max_density: 1.0 / SIDE as f64 };
+        let mut layer = Layer::new(Setup { dtype, shared_buckets, ..USUAL }, sparsity)?;
+        let [.., corner, nothing] = extremes().map(|pattern| layer.check(&pattern).unwrap());
+        assert!(corner.supersteps > nothing.supersteps, "the corner should have spilled");
+    }
+    Ok(())
+}
+
+#[test]
+fn buckets_sized_to_a_pattern_need_no_propagation() -> Result<()> {
+    for pattern in extremes() {
+        let mut layer = Layer::new(USUAL, Sparsity::Of(&pattern))?;
+        assert_eq!(layer.check(&pattern)?.supersteps, layer.check(&matrix(pattern.shape(), []))?.supersteps);
+    }
+    Ok(())
+}
+
+#[test]
+fn any_extent_may_be_zero() -> Result<()> {
+    for (shape, batch) in [([0, 5], 3), ([5, 0], 3), ([0, 0], 0), ([300, 300], 0)] {
+        let pattern = matrix(shape, (0..shape[0].min(shape[1])).map(|at| [at, at]));
+        Layer::new(Setup { batch, ..USUAL }, Sparsity::Of(&pattern))?.check(&pattern)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn a_layer_keeps_to_the_tiles_that_it_is_given() -> Result<()> {
+    let (mut graph, [_, _, _, corner, _]) = (Graph::new(Target::mk2().with_tiles(40))?, extremes());
+    let (weights, q) = graph.on_tiles(30..40, |graph| {
+        let sparsity = Sparsity::AtMost { shape: corner.shape(), max_density: corner.density() };
+        let weights = ops::sparse_input(graph, "r", DType::Float32, 2, sparsity, &SparseOptions::default())?;
+        let ones = graph.constant(Array::from_fn(DType::Float32, &[SIDE, 2], |_| 1.0)?)?;
+        Ok((weights.clone(), ops::sparse_matmul(graph, &weights, &ones)?))
+    })?;
+    graph.output("q", &q)?;
+    assert!(graph.tile_mapping(&q)?[..30].iter().all(Vec::is_empty));
+    let mut engine = Engine::new(&graph)?;
+    engine.write_sparse(&weights, &corner)?;
+    assert!(engine.run()?.tiles_used <= 10);
+    let total: f32 = corner.entries().iter().map(|entry| entry.2).sum();
+    assert_eq!(engine.read("q")?.values::<f32>()?.iter().sum::<f32>(), 2.0 * total);
+    Ok(())
+}
+
+#[test]
+fn mistakes_name_their_cause_and_a_remedy() -> Result<()> {
+    let first = |count| matrix([10, 10], (0..count).map(|at| [at / 10, at % 10]));
+    let mut fixed = Layer::new(USUAL, Sparsity::AtMost { shape: [10, 10], max_density: 0.29 })?;
+    fixed.check(&first(29))?;
+    let mut sized = Layer::new(USUAL, Sparsity::Of(&first(3)))?;
+    let mut graph = Graph::new(Target::mk2())?;
+    let r = ops::sparse_input(
+        &mut graph,
+        "r",
+        DType::Float32,
+        4,
+        Sparsity::Of(&first(3)),
+        &SparseOptions::default(),
+    )?;
+    let (narrow, half) =
+        (graph.input("s", DType::Float32, &[10, 2])?, graph.input("h", DType::Float16, &[10, 4])?);
+    let wide = Sparsity::AtMost { shape: [4, 40_000], max_density: 0.001 };
+    let errors = [
+        fixed.check(&first(30)).err(),
+        fixed.engine.write_sparse(&fixed.weights, &matrix([9, 10], [])).err(),
+        sized.check(&first(100)).err(),
+        ops::sparse_matmul(&mut graph, &r, &narrow).err(),
+        ops::sparse_grad_a(&mut graph, &r, &half).err(),
+        r.with_values(&half).err(),
+        Layer::new(Setup { dtype: DType::Int32, ..USUAL }, wide).err(),
+        Layer::new(Setup { tiles: 2, ..USUAL }, wide).err(),
+        Layer::new(USUAL, Sparsity::AtMost { shape: [4, 4], max_density: f64::NAN }).err(),
+    ];
+    let line = |error: Error| {
+        format!("{}: {}\n    {}", error.code(), error.message(), error.remedy().unwrap_or("-"))
+    };
+    insta::assert_snapshot!(errors.map(|error| line(error.unwrap())).join("\n"));
+    Ok(())
+}
+
+#[test]
+fn the_training_example_learns_while_its_pattern_changes() -> Result<()> {
+    let rounds = example::train()?;
+    let (first, last) = (&rounds[0], &rounds[rounds.len() - 1]);
+    assert!(rounds.is_sorted_by(|earlier, later| earlier.loss > later.loss));
+    assert!(last.loss < first.loss / 100.0, "from {} to {}", first.loss, last.loss);
+    assert!(last.cycles > first.cycles, "the pattern should have grown lopsided");
+    Ok(())
+}
+
+fn any_setup() -> impl Strategy<Value = Setup> {
+    let dtype = prop_oneof![Just(DType::Float32), Just(DType::Float16)];
+    (1..40_usize, dtype, 1..40_usize, any::<bool>()).prop_map(|(tiles, dtype, batch, shared_buckets)| Setup {
+        tiles,
+        dtype,
+        batch,
+        shared_buckets,
+    })
+}
+
+/// A pattern that keeps to a window of the matrix.
+fn any_matrix() -> impl Strategy<Value = SparseMatrix> {
+    [1..60_usize, 1..60, 0..40, 0..40].prop_flat_map(|[height, width, top, left]| {
+        collection::btree_set([top..top + height, left..left + width], 0..=height * width / 3)
+            .prop_map(move |positions| matrix([2 * top + height, 2 * left + width], positions))
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn generated_layers_match_dense_products(setup in any_setup(), pattern in any_matrix(), fixed: bool) {
+        let any_pattern = Sparsity::AtMost { shape: pattern.shape(), max_density: pattern.density() };
+        Layer::new(setup, if fixed { any_pattern } else { Sparsity::Of(&pattern) })?.check(&pattern)?;
+    }
+}
