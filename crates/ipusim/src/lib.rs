@@ -21,6 +21,7 @@
 
 mod engine;
 mod sparse;
+mod profiling;
 mod summary;
 
 pub use engine::{Engine, Executable};
@@ -30,6 +31,7 @@ pub use ipusim_core::{
     f16,
 };
 pub use ipusim_graph::{ComputeSet, Graph, Tensor, Vertex, concat};
+pub use ipusim_profile::{Cycles, Profile};
 #[doc(hidden)]
 pub use ipusim_sim::__derive;
 pub use ipusim_sim::{
@@ -40,12 +42,20 @@ pub use ipusim_sim::{
     },
     engine::{EngineOptions, Observer},
 };
-pub use summary::{CycleSummary, HostSeconds, MemorySummary, Summary, TargetSummary};
+pub use summary::{HostSeconds, MemorySummary, Summary, TargetSummary};
 
 /// Operations that plan their own layout over the tiles, and build themselves from vertices.
 pub mod ops {
     #[allow(unused_imports)]
     pub use ipusim_ops::*;
+}
+
+/// The parts of a [`Profile`], and its views.
+pub mod profile {
+    pub use ipusim_profile::{
+        Block, CopyCause, CostBasis, Diff, InsertedCopy, Report, Step, StepKind, TileReport, TileSelection,
+        VertexGroup,
+    };
 }
 
 /// What most programs and codelets need.

@@ -1,5 +1,6 @@
 //! The headline figures of a run.
 
+use ipusim_profile::Cycles;
 use ipusim_sim::{engine::Totals, executable::Executable};
 use serde::Serialize;
 
@@ -10,7 +11,7 @@ pub struct Summary {
     /// The machine.
     pub target: TargetSummary,
     /// Simulated time.
-    pub cycles: CycleSummary,
+    pub cycles: Cycles,
     /// Supersteps run. Host streams are not supersteps.
     pub supersteps: u64,
     /// Vertices run, each as often as it ran.
@@ -41,31 +42,6 @@ pub struct TargetSummary {
     pub clock_ghz: f64,
     /// The memory of each tile.
     pub tile_bytes: u64,
-}
-
-/// The simulated time of a [`Summary`]. `compute`, `exchange`, `sync` and `host` add up to `total`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct CycleSummary {
-    /// From the first step to the last.
-    pub total: u64,
-    /// In vertices and on-tile copies, as a mean over all tiles.
-    pub compute: u64,
-    /// In exchange, as a mean over all tiles.
-    pub exchange: u64,
-    /// In barriers and in waiting for other tiles, as a mean over all tiles.
-    pub sync: u64,
-    /// In streams to and from the host.
-    pub host: u64,
-    /// The part of `exchange` that is spent between chips, their sync included.
-    pub link: u64,
-}
-
-impl CycleSummary {
-    /// The time on the device: everything but host streams.
-    pub fn device(&self) -> u64 {
-        self.total - self.host
-    }
 }
 
 /// The tile memory of a [`Summary`]. Code, stacks, vertex state and exchange buffers count.
@@ -99,7 +75,7 @@ impl Summary {
         seconds: HostSeconds,
     ) -> Self {
         let (tiles, fullest_tile) = (target.tiles(), memory.fullest_tile());
-        let [compute, exchange, sync] = totals.mean_phases(tiles);
+        let [compute, exchange, _] = totals.mean_phases(tiles);
         let (total, host, link) = (totals.cycles, totals.host_cycles, totals.link_cycles);
         Self {
             target: TargetSummary {
@@ -109,7 +85,8 @@ impl Summary {
                 clock_ghz: target.clock_ghz,
                 tile_bytes: target.tile_bytes as u64,
             },
-            cycles: CycleSummary { total, compute, exchange, sync, host, link },
+            cycles: Cycles::on_device(total - host, compute, exchange.saturating_sub(link), link)
+                + Cycles::on_host(host),
             supersteps: totals.supersteps,
             vertices_run: totals.vertices,
             tiles_used: totals.tiles_used,

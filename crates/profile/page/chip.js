@@ -28,8 +28,8 @@ function summed(terms) {
 /** @type {Mode} */
 const MEMORY = {
   label: "Memory",
-  meaning: "Memory needed",
-  measure: () => byTile(profile.memory.needed),
+  meaning: "Most memory live",
+  measure: () => byTile(profile.memory.peak),
   write: bytes,
 };
 /** @type {Mode[]} */
@@ -95,13 +95,13 @@ function draw() {
   const { size, corner } = arrange();
   const side = size - (size > 4 ? Math.ceil(size / 16) : 0);
   const [ramp, danger] = [["cold", "warm", "hot"].map(rgb), colour("danger")];
-  const ceiling = mode === MEMORY ? target.tile_bytes : Infinity;
-  const highest = Math.min(values[largest(values)], ceiling);
+  const highest = Math.min(values[largest(values)], mode === MEMORY ? target.tile_bytes : Infinity);
+  const extents = byTile(profile.memory.extent);
   values.forEach((value, tile) => {
     const heat = (2 * value) / Math.max(highest, 1);
     const [from, to, along] = heat < 1 ? [ramp[0], ramp[1], heat] : [ramp[1], ramp[2], heat - 1];
     const levels = from.map((level, channel) => Math.round(level + (to[channel] - level) * along));
-    pen.fillStyle = value > ceiling ? danger : `rgb(${levels})`;
+    pen.fillStyle = mode === MEMORY && extents[tile] > target.tile_bytes ? danger : `rgb(${levels})`;
     const [left, top] = corner(tile);
     pen.beginPath();
     pen.roundRect(left, top, side, side, side / 6);

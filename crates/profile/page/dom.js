@@ -35,7 +35,8 @@ export function keyed(colourName, ...label) {
  * @param {Cycles} cycles
  * @param {number} longest
  */
-export function phaseBar({ total, ...phases }, longest) {
+export function phaseBar({ total, compute, exchange, sync, host }, longest) {
+  const phases = { compute, exchange, sync, host };
   const bar = make("div", "phases");
   bar.title = `${total} cycles: ${Object.entries(phases)
     .map((phase) => phase.join(" "))

@@ -94,7 +94,7 @@ function cover(view, columns, rows) {
   if (layout !== rowTiles.layout) Object.assign(rowTiles, { layout, known: new Map() });
   const scale = columns / (view.end - view.start);
   const [exchanging, computing] = [new Coverage(columns, rows), new Coverage(columns, rows)];
-  const [streaming, selected] = [new Coverage(columns, 1), new Coverage(columns, 1)];
+  const [streaming, linking, selected] = Array.from({ length: 3 }, () => new Coverage(columns, 1));
   for (const run of timeline.slice(superstepAt(view.start), superstepAt(view.end) + 1)) {
     const step = steps[run.step];
     const left = (run.start - view.start) * scale;
@@ -109,14 +109,15 @@ function cover(view, columns, rows) {
       byTile(run.compute),
       tilesOfRows(run, view, rows),
     ];
-    const released = left + step.barrier * scale;
+    const released = left + (step.barrier + step.link.cycles) * scale;
+    linking.add(0, released - step.link.cycles * scale, released);
     for (let row = 0; row < rows; row++) {
       const exchanged = released + exchange[tiles[row]] * scale;
       exchanging.add(row, released, exchanged);
       computing.add(row, exchanged, exchanged + compute[tiles[row]] * scale);
     }
   }
-  return [exchanging, computing, streaming, selected].map((coverage) => coverage.finish());
+  return [exchanging, computing, streaming, linking, selected].map((coverage) => coverage.finish());
 }
 
 const picture = document.createElement("canvas");
@@ -128,16 +129,18 @@ const picture = document.createElement("canvas");
  * @param {number} rows at most the number of tiles in view
  */
 export function paintLanes(view, columns, rows) {
-  const [exchanging, computing, streaming, selected] = cover(view, columns, rows);
-  const [sync, ...others] = ["sync", "exchange", "compute", "host"].map(rgb);
-  const [exchange, compute, host] = others.map((other) =>
+  const [exchanging, computing, streaming, linking, selected] = cover(view, columns, rows);
+  const [sync, ...others] = ["sync", "exchange", "compute", "host", "link"].map(rgb);
+  const [exchange, compute, host, link] = others.map((other) =>
     other.map((level, channel) => level - sync[channel]),
   );
   const image = new ImageData(columns, rows);
   const pixels = image.data;
   for (let column = 0; column < columns; column++) {
     const opacity = 255 * (FADED + (1 - FADED) * selected[column]);
-    const [red, green, blue] = sync.map((level, channel) => level + host[channel] * streaming[column]);
+    const [red, green, blue] = sync.map(
+      (level, channel) => level + host[channel] * streaming[column] + link[channel] * linking[column],
+    );
     for (let row = 0; row < rows; row++) {
       const exchanged = exchanging[column * rows + row];
       const computed = computing[column * rows + row];

@@ -127,8 +127,9 @@ function draw() {
   drawChart(step);
   listContents(step);
   tileBox.value = String(picked.tile);
-  const needed = bytes(byTile(profile.memory.needed)[picked.tile]);
-  byId("memory-caption").textContent = `Tile ${picked.tile} needs ${needed} of ${bytes(target.tile_bytes)}`;
+  const needed = bytes(byTile(profile.memory.extent)[picked.tile]);
+  byId("memory-caption").textContent =
+    `With gaps, tile ${picked.tile} needs ${needed} of ${bytes(target.tile_bytes)}`;
   const when = picked.step === null ? `at its peak, step ${step}` : `in step ${step}`;
   byId("contents-caption").textContent = `${bytes(live.totals[step])} live ${when}`;
 }

@@ -6,7 +6,7 @@ import { PHASES, profile, report, target } from "#model";
 
 /** @returns {[name: string, figure: string, note: string][]} */
 function figures() {
-  const { cycles, memory, imbalance, link } = report;
+  const { cycles, memory, imbalance } = report;
   const device = cycles.total - cycles.host;
   /** @type {ReturnType<typeof figures>} */
   const list = [];
@@ -17,17 +17,18 @@ function figures() {
       ["Waiting", share(imbalance.waiting, device), "for slower tiles"],
       ["Exchanged", bytes(report.exchange_bytes), `in ${counted(report.supersteps, "superstep")}`],
     );
-    if (target.ipus > 1) list.push(["Over IPU-Links", bytes(link.bytes), counted(link.cycles, "cycle")]);
+    if (target.ipus > 1)
+      list.push(["Over IPU-Links", bytes(report.link_bytes), counted(cycles.link, "cycle")]);
   }
   const full = `${share(memory.max_tile_bytes, target.tile_bytes)} of ${bytes(target.tile_bytes)}`;
   return [...list, ["Fullest tile", bytes(memory.max_tile_bytes), full]];
 }
 
 function alertText() {
-  const { tiles_over, max_tile_bytes, fullest } = report.memory;
+  const { tiles_over, fullest } = report.memory;
   if (tiles_over === 0)
     return profile.ran ? "" : "The program did not run, so this profile is of memory alone.";
-  const excess = bytes(max_tile_bytes - target.tile_bytes);
+  const excess = bytes(fullest.extent_bytes - target.tile_bytes);
   return `Out of memory on ${counted(tiles_over, "tile")}: tile ${fullest.tile} needs ${excess} more than it has.`;
 }
 
@@ -45,6 +46,10 @@ export function showSummary() {
   for (const phase of PHASES) {
     const part = make("span", "quiet", share(report.cycles[phase], report.cycles.total));
     byId("phases").append(make("li", "", keyed(phase, `${phase} `, part)));
+  }
+  if (report.cycles.link > 0) {
+    const part = make("span", "quiet", `${share(report.cycles.link, report.cycles.total)}, within exchange`);
+    byId("phases").append(make("li", "", keyed("link", "IPU-Links ", part)));
   }
   const text = alertText();
   Object.assign(byId("alert"), { textContent: text, hidden: !text });

@@ -27,6 +27,7 @@ const copies = () =>
     [
       ["line", (copy) => copy.place],
       ["op", (copy) => copy.op],
+      ["variable", (copy) => copy.variable],
       ["field", (copy) => copy.field],
       ["cause", (copy) => copy.cause.replace("_", " ")],
       ["size", (copy) => bytes(copy.bytes), "number"],

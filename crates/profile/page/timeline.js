@@ -94,9 +94,9 @@ function draw() {
   drawAxes(pen);
   const notes = [`Cycles ${grouped(view.start)} to ${grouped(view.end)}`];
   if (rowCount() < tilesInView()) notes.push("each row shows the busiest of its tiles");
-  if (timeline.length < report.supersteps) {
+  if (report.timeline_capped) {
     notes.push(
-      `capped at the first ${grouped(timeline.length)} of ${counted(report.supersteps, "superstep")}`,
+      `capped at the first ${grouped(report.timeline_supersteps)} of ${counted(report.supersteps, "superstep")}`,
     );
   }
   byId("timeline-range").textContent = notes.join(" · ");
@@ -187,12 +187,15 @@ function describe(x, y) {
     facts.push(
       [keyed("compute", "compute"), grouped(compute)],
       [keyed("exchange", "exchange"), grouped(exchange)],
-      [keyed("sync", "sync"), grouped(run.cycles - exchange - compute)],
+      [keyed("sync", "sync"), grouped(run.cycles - step.link.cycles - exchange - compute)],
       ["received", bytes(byTile(step.received)[tile])],
     );
   }
-  if (step.link.bytes > 0)
-    facts.push(["IPU-Links", `${bytes(step.link.bytes)} in ${counted(step.link.cycles, "cycle")}`]);
+  if (step.link.cycles > 0)
+    facts.push([
+      keyed("link", "IPU-Links"),
+      `${bytes(step.link.bytes)} in ${counted(step.link.cycles, "cycle")}`,
+    ]);
   for (const { codelet, count } of step.vertices) facts.push([codelet, `× ${grouped(count)} in all`]);
   const title = tile === null ? step.name : `${step.name} on tile ${tile}`;
   return { title, subtitle: `${profile.origins[step.origin].op} at ${places[step.origin]}`, facts };

@@ -1,7 +1,7 @@
 // The data that `src/page.rs` embeds: the profile file, and the parts of its report that the page uses.
 
 type Phase = "compute" | "exchange" | "sync" | "host";
-type Cycles = Record<Phase | "total", number>;
+type Cycles = Record<Phase | "total" | "link", number>;
 
 /** An index into `Profile.series`. */
 type SeriesId = number;
@@ -41,7 +41,7 @@ interface Profile {
   ran: boolean;
   steps: Step[];
   timeline: Superstep[];
-  memory: { needed: SeriesId; fixed: { name: string; bytes: SeriesId }[]; blocks: Block[] };
+  memory: { peak: SeriesId; extent: SeriesId; fixed: { name: string; bytes: SeriesId }[]; blocks: Block[] };
   sources: { file: string; text: string }[];
   origins: { op: string; scope: string }[];
   series: { values: number[]; counts: number[] }[];
@@ -71,13 +71,23 @@ interface RunReport {
   supersteps: number;
   vertices_run: number;
   exchange_bytes: number;
-  link: { bytes: number; cycles: number };
+  link_bytes: number;
+  timeline_supersteps: number;
+  timeline_capped: boolean;
   lines: Line[];
   ops: { name: string; cycles: Cycles }[];
   codelets: { name: string; basis: "derived" | "given"; vertices_run: number; vertex_cycles: number }[];
   imbalance: { waiting: number; slowest_tile: number; steps: UnevenStep[] };
-  copies: { place: string; op: string; field: string; cause: string; bytes: number; cycles: number }[];
-  memory: { max_tile_bytes: number; tiles_over: number; fullest: { tile: number } };
+  copies: {
+    place: string;
+    op: string;
+    variable: string;
+    field: string;
+    cause: string;
+    bytes: number;
+    cycles: number;
+  }[];
+  memory: { max_tile_bytes: number; tiles_over: number; fullest: { tile: number; extent_bytes: number } };
   plans: { place: string; op: string; text: string }[];
 }
 

@@ -7,7 +7,8 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-/// Cycles by phase. The four phases add up to `total`.
+/// Simulated time by phase: one tile's, or else the mean over all tiles. `compute`, `exchange`, `sync` and
+/// `host` add up to `total`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Cycles {
@@ -21,22 +22,33 @@ pub struct Cycles {
     pub sync: u64,
     /// Streaming to and from the host.
     pub host: u64,
+    /// The part of `exchange` that is spent between chips, their sync included.
+    pub link: u64,
 }
 
 impl Cycles {
     /// Time on the device, where whatever is neither compute nor exchange is sync.
-    pub(crate) fn on_device(total: u64, compute: u64, exchange: u64) -> Self {
+    #[doc(hidden)]
+    pub fn on_device(total: u64, compute: u64, exchange_on_chip: u64, link: u64) -> Self {
         let compute = compute.min(total);
-        let exchange = exchange.min(total - compute);
-        Self { total, compute, exchange, sync: total - compute - exchange, host: 0 }
+        let exchange = exchange_on_chip.saturating_add(link).min(total - compute);
+        Self { total, compute, exchange, sync: total - compute - exchange, host: 0, link: link.min(exchange) }
     }
 
-    pub(crate) fn on_host(total: u64) -> Self {
+    /// Time in host streams.
+    #[doc(hidden)]
+    pub fn on_host(total: u64) -> Self {
         Self { total, host: total, ..Self::default() }
     }
 
-    pub(crate) fn device(&self) -> u64 {
+    /// The time on the device: everything but host streams.
+    pub fn device(&self) -> u64 {
         self.total - self.host
+    }
+
+    /// The time in a tile's own work. Every tile sits out the time on the links.
+    pub(crate) fn busy(&self) -> u64 {
+        self.compute + self.exchange - self.link
     }
 
     pub(crate) fn phases(&self) -> [(&'static str, u64); 4] {
@@ -54,6 +66,7 @@ impl Add for Cycles {
             exchange: self.exchange + other.exchange,
             sync: self.sync + other.sync,
             host: self.host + other.host,
+            link: self.link + other.link,
         }
     }
 }

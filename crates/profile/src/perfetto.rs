@@ -112,9 +112,12 @@ struct Trace<'a> {
 impl Trace<'_> {
     fn program(&mut self) -> io::Result<()> {
         let document = self.document;
-        let (shown, all) = (document.timeline.len() as u64, document.supersteps());
-        let cap =
-            if shown < all { format!(" (the first {shown} of {all} supersteps)") } else { String::new() };
+        let (shown, all) = (document.timeline_supersteps(), document.supersteps());
+        let cap = if document.timeline_capped {
+            format!(" (the first {shown} of {all} supersteps)")
+        } else {
+            String::new()
+        };
         self.name("process", LINES, &format!("{}{cap}", document.program()))?;
         self.name("thread", LINES, "source lines")?;
         self.name("thread", STEPS, "steps")?;
@@ -159,10 +162,14 @@ impl Trace<'_> {
             let step = &document.steps[run.step];
             end = run.start + run.cycles;
             let (mut now, phases) = match step.kind.is_stream() {
-                true => (run.start, [("host", run.cycles), ("", 0)]),
+                true => (run.start, vec![("host", run.cycles)]),
                 false => (
                     run.start.saturating_add(step.barrier).min(end),
-                    [("exchange", value[step.exchange.0]), ("compute", value[run.compute.0])],
+                    vec![
+                        ("link exchange", step.link.cycles),
+                        ("exchange", value[step.exchange.0]),
+                        ("compute", value[run.compute.0]),
+                    ],
                 ),
             };
             for (phase, cycles) in phases.into_iter().filter(|&(_, cycles)| cycles > 0) {

@@ -1,18 +1,12 @@
 //! A profile, and typed access to what it holds.
 
-use std::{
-    fmt,
-    fs::File,
-    io::{self, Write},
-    ops::RangeInclusive,
-    path::Path,
-};
+use std::{fmt, fs::File, io, ops::RangeInclusive, path::Path};
 
 use ipusim_core::{Code, Error, Origin, Result};
 
 use crate::{
     Cycles, Diff, InsertedCopy, Report, StepKind, TileReport, TileSelection, VertexGroup, file,
-    format::{BlockRecord, Document, StepRecord},
+    format::{BlockRecord, Document, Source, StepRecord},
     page, perfetto,
 };
 
@@ -39,6 +33,12 @@ impl Profile {
             .map_err(|error| error.context(format_args!("cannot read `{}`", path.display())))
     }
 
+    /// Supplies the text of a source file that was not on disk under the name that its origins give.
+    pub fn add_source(&mut self, file: &str, text: &str) {
+        self.document.sources.retain(|source| source.file != file);
+        self.document.sources.push(Source { file: file.to_owned(), text: text.to_owned() });
+    }
+
     /// Saves the profile, whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         ipusim_core::file::write(path.as_ref(), |out| file::pack(&self.document, out))
@@ -46,7 +46,7 @@ impl Profile {
 
     /// Saves a page that shows the profile in a browser, and needs no other file and no network.
     pub fn save_html(&self, path: impl AsRef<Path>) -> Result<()> {
-        ipusim_core::file::write(path.as_ref(), |out: &mut dyn Write| page::write(&self.document, out))
+        ipusim_core::file::write(path.as_ref(), |out| page::write(&self.document, out))
     }
 
     /// Saves a trace for ui.perfetto.dev with a track for each selected tile, and returns those tiles.
@@ -97,9 +97,9 @@ impl Profile {
         self.document.memory.blocks.iter().map(|record| Block { document: &self.document, record })
     }
 
-    /// The memory that each tile needs, code and stacks included.
-    pub fn bytes_by_tile(&self) -> Vec<u64> {
-        self.document[self.document.memory.needed].iter().collect()
+    /// The most bytes that are live at once on each tile, code and stacks included.
+    pub fn peak_bytes_by_tile(&self) -> Vec<u64> {
+        self.document[self.document.memory.peak].iter().collect()
     }
 
     /// Each op that was planned, and its plan in words.

@@ -53,8 +53,7 @@ pub struct Totals {
 impl Totals {
     /// Counts a superstep in which the last vertex ends `compute_end` cycles after the sync.
     pub(super) fn add_superstep(&mut self, target: &Target, exchange: &Exchange, compute_end: u64) {
-        let duration =
-            exchange.longest.max(compute_end).saturating_add(target.sync_cycles + exchange.link_cycles);
+        let duration = exchange.duration(target, compute_end);
         self.cycles = self.cycles.saturating_add(duration);
         self.link_cycles += exchange.link_cycles;
         self.compute_tile_cycles += u128::from(exchange.copy_cycles);

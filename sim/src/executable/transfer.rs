@@ -1,5 +1,7 @@
 //! Data on the move, and the time that it takes.
 
+use ipusim_core::Target;
+
 /// One loop of a [`Pattern`]. Offsets are in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Axis {
@@ -82,4 +84,13 @@ pub struct Exchange {
     pub link_bytes: u64,
     /// The external sync and the transfer between chips. It comes first, and all tiles wait for it.
     pub link_cycles: u64,
+}
+
+impl Exchange {
+    /// The length of the superstep that starts with this exchange, if its last vertex ends `compute_end` cycles
+    /// after the sync.
+    #[inline]
+    pub fn duration(&self, target: &Target, compute_end: u64) -> u64 {
+        self.longest.max(compute_end).saturating_add(target.sync_cycles + self.link_cycles)
+    }
 }

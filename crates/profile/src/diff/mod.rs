@@ -92,7 +92,7 @@ impl Diff {
                 sync: change(|side| side.cycles().sync),
                 host: change(|side| side.cycles().host),
             },
-            max_tile_bytes: change(|side| side[side.memory.needed].max()),
+            max_tile_bytes: change(|side| side[side.memory.peak].max()),
             ops: ranked(ops, |op| op.cycles.size()),
             lines: ranked(lines.into_iter(), |line| line.cycles.size()),
             most_rows: DEFAULT_ROWS,

@@ -34,11 +34,16 @@ impl Builder {
     /// An empty profile of `target`.
     pub fn new(target: &Target) -> Self {
         let mut series = Pool(FxHashMap::default());
-        let zeros = SeriesId(series.add(Series::encode(target.tiles(), [])));
+        series.add(Series::encode(target.tiles(), []));
         Self {
             steps: Vec::new(),
             timeline: None,
-            memory: Memory { needed: zeros, fixed: Vec::new(), blocks: Vec::new() },
+            memory: Memory {
+                peak: SeriesId::ZEROS,
+                extent: SeriesId::ZEROS,
+                fixed: Vec::new(),
+                blocks: Vec::new(),
+            },
             plans: Vec::new(),
             sources: Vec::new(),
             target: Machine {
@@ -85,15 +90,23 @@ impl Builder {
                 Cycles::on_host(total)
             } else {
                 let compute = compute.next(series[step.compute.0].sum(), total);
+                let link = step.over_all_runs(step.link.cycles);
                 let exchanged = series[step.exchange.0].sum() * u128::from(step.runs);
-                Cycles::on_device(total, compute, exchange.next(exchanged, total - compute))
+                Cycles::on_device(
+                    total,
+                    compute,
+                    exchange.next(exchanged, (total - compute).saturating_sub(link)),
+                    link,
+                )
             };
         }
+        let runs: u64 = self.steps.iter().map(|step| step.runs).sum();
         Profile::new(Document {
             format: NAME.to_owned(),
             version: VERSION,
             target: self.target,
             ran: self.timeline.is_some(),
+            timeline_capped: self.timeline.as_ref().is_some_and(|timeline| (timeline.len() as u64) < runs),
             steps: self.steps,
             timeline: self.timeline.unwrap_or_default(),
             memory: self.memory,
@@ -114,15 +127,15 @@ impl VertexGroup {
 
 impl InsertedCopy {
     #[doc(hidden)]
-    pub fn new(field: &str, cause: CopyCause, bytes: u64, cycles: u64) -> Self {
-        Self { field: field.to_owned(), cause, bytes, cycles }
+    pub fn new(field: &str, variable: &str, cause: CopyCause, bytes: u64, cycles: u64) -> Self {
+        Self { field: field.to_owned(), variable: variable.to_owned(), cause, bytes, cycles }
     }
 }
 
 impl StepRecord {
     /// A time of `total` cycles that [`Builder::finish`] has yet to split.
     pub fn lasting(total: u64) -> Cycles {
-        Cycles::on_device(total, 0, 0)
+        Cycles { total, ..Cycles::default() }
     }
 }
 

@@ -28,7 +28,7 @@ impl Document {
         let complete = (self.steps.iter())
             .all(|step| has_origin(step.origin) && has_series(&[step.exchange, step.received, step.compute]))
             && self.timeline.iter().all(|run| run.step < self.steps.len() && has_series(&[run.compute]))
-            && has_series(&[memory.needed])
+            && has_series(&[memory.peak, memory.extent])
             && memory.fixed.iter().all(|fixed| has_series(&[fixed.bytes]))
             && memory.blocks.iter().all(|block| {
                 let [first, last] = block.live;
@@ -43,7 +43,8 @@ impl Document {
     fn check_times(&self) -> Result<()> {
         for (index, step) in self.steps.iter().enumerate() {
             let phases: u128 = step.cycles.phases().iter().map(|&(_, cycles)| u128::from(cycles)).sum();
-            ensure!(phases == step.cycles.total.into(), BadFile, "the phases of step {index} do not add up");
+            let adds_up = phases == step.cycles.total.into() && step.cycles.link <= step.cycles.exchange;
+            ensure!(adds_up, BadFile, "the phases of step {index} do not add up");
         }
         let countable = fits(self.steps.iter().map(|step| step.cycles.total.into()))
             && fits(self.steps.iter().map(|step| step.runs.into()));

@@ -34,8 +34,10 @@ pub struct Document {
     pub ran: bool,
     /// The program's steps. A loop's body is here once.
     pub steps: Vec<StepRecord>,
-    /// The run's first supersteps, in order. It is capped if it is shorter than the sum of the steps' runs.
+    /// Each run of a step, in order.
     pub timeline: Vec<Superstep>,
+    /// Whether the run went on after the timeline was full.
+    pub timeline_capped: bool,
     /// What is on the tiles.
     pub memory: Memory,
     /// What the planners chose.
@@ -55,6 +57,11 @@ pub struct OriginId(pub(crate) usize);
 /// An index into [`Document::series`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SeriesId(pub(crate) usize);
+
+impl SeriesId {
+    /// 0 on every tile, in any [`Builder`].
+    pub const ZEROS: Self = Self(0);
+}
 
 /// What the views need to know of the target.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -109,13 +116,13 @@ pub struct StepRecord {
     pub cycles: Cycles,
     /// The cycles of the barrier that starts each run.
     pub barrier: u64,
-    /// Each tile's exchange cycles in one run.
+    /// Each tile's cycles of on-chip exchange in one run.
     pub exchange: SeriesId,
     /// The bytes that each tile receives from others in one run.
     pub received: SeriesId,
     /// Each tile's compute cycles over all runs.
     pub compute: SeriesId,
-    /// The part of one run's exchange that crosses between IPUs.
+    /// One run's exchange between IPUs, which comes before that on the chips.
     pub link: Link,
     /// Its vertices.
     pub vertices: Vec<VertexGroup>,
@@ -128,7 +135,7 @@ pub struct StepRecord {
 pub struct Link {
     /// Bytes received from other IPUs.
     pub bytes: u64,
-    /// The time that they take.
+    /// The time that they and the sync between IPUs take.
     pub cycles: u64,
 }
 
@@ -192,6 +199,8 @@ impl CopyCause {
 pub struct InsertedCopy {
     /// The field that needed it.
     pub field: String,
+    /// The variable that is copied from, or back to; the first, if there are several.
+    pub variable: String,
     /// Why.
     pub cause: CopyCause,
     /// Bytes copied in one run of the step, over all tiles.
@@ -200,7 +209,7 @@ pub struct InsertedCopy {
     pub cycles: u64,
 }
 
-/// One run of a step. On each tile it is the barrier, exchange, compute, and then waiting.
+/// One run of a step. On each tile it is the barrier, the links, exchange, compute, and then waiting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Superstep {
     /// An index into [`Document::steps`].
@@ -216,8 +225,10 @@ pub struct Superstep {
 /// The tiles' memory.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
-    /// The bytes that each tile needs: the most that is live on it, and any gaps in that.
-    pub needed: SeriesId,
+    /// The most bytes that are live at once on each tile.
+    pub peak: SeriesId,
+    /// The bytes up to the end of each tile's last block, gaps included. A tile fits if this does.
+    pub extent: SeriesId,
     /// What is there throughout.
     pub fixed: Vec<Fixed>,
     /// Variables and buffers.
@@ -274,7 +285,11 @@ impl Document {
     }
 
     pub(crate) fn supersteps(&self) -> u64 {
-        self.steps.iter().map(|step| step.runs).sum()
+        self.steps.iter().filter(|step| !step.kind.is_stream()).map(|step| step.runs).sum()
+    }
+
+    pub(crate) fn timeline_supersteps(&self) -> u64 {
+        self.timeline.iter().filter(|run| !self.steps[run.step].kind.is_stream()).count() as u64
     }
 
     /// Each tile's time in `step`, over all its runs.
@@ -293,7 +308,12 @@ impl StepRecord {
     fn tile_cycles(&self, compute: u64, exchange_in_a_run: u64) -> Cycles {
         match self.kind.is_stream() {
             true => Cycles::on_host(self.cycles.total),
-            false => Cycles::on_device(self.cycles.total, compute, self.over_all_runs(exchange_in_a_run)),
+            false => Cycles::on_device(
+                self.cycles.total,
+                compute,
+                self.over_all_runs(exchange_in_a_run),
+                self.cycles.link,
+            ),
         }
     }
 

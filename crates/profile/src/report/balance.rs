@@ -34,7 +34,7 @@ impl Imbalance {
         let mut in_run = vec![0; document.target.tiles];
         let mut steps = Vec::new();
         for (index, step) in document.steps.iter().enumerate().filter(|(_, step)| step.runs > 0) {
-            let busy: Vec<u64> = document.by_tile(step).map(|tile| tile.compute + tile.exchange).collect();
+            let busy: Vec<u64> = document.by_tile(step).map(|tile| tile.busy()).collect();
             in_run.iter_mut().zip(&busy).for_each(|(sum, busy)| *sum += busy);
             let (slowest_tile, slowest_busy) = first_largest(busy.iter().copied());
             steps.push(UnevenStep {
@@ -45,7 +45,7 @@ impl Imbalance {
                 busy_tiles: busy.iter().filter(|&&cycles| cycles > 0).count() as u64,
                 slowest_tile,
                 slowest_busy,
-                mean_busy: step.cycles.compute + step.cycles.exchange,
+                mean_busy: step.cycles.busy(),
             });
         }
         let (slowest_tile, slowest_busy) = first_largest(in_run.into_iter());

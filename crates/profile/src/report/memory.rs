@@ -8,8 +8,10 @@ use crate::{format::Document, place::Places};
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct TileMemory {
     pub tile: usize,
-    /// What the tile needs. The contents add up to it.
+    /// The most that is live at once. The contents add up to it.
     pub bytes: u64,
+    /// That and the gaps between blocks.
+    pub extent_bytes: u64,
     /// The step in which most is live, unless there are no steps.
     pub peak: Option<Peak>,
     pub contents: Vec<Content>,
@@ -66,12 +68,14 @@ impl TileMemory {
         };
         contents
             .extend(memory.fixed.iter().map(|fixed| overhead(&fixed.name, document[fixed.bytes].at(tile))));
-        let bytes = document[memory.needed].at(tile);
-        contents.push(overhead("gaps", bytes.saturating_sub(contents.iter().map(|item| item.bytes).sum())));
+        let bytes = document[memory.peak].at(tile);
+        contents
+            .push(overhead("padding", bytes.saturating_sub(contents.iter().map(|item| item.bytes).sum())));
 
         Self {
             tile,
             bytes,
+            extent_bytes: document[memory.extent].at(tile),
             peak: (document.steps.get(peak)).map(|step| Peak {
                 step: peak,
                 name: step.name.clone(),

@@ -14,7 +14,7 @@ pub use tile::TileReport;
 
 use crate::{
     CopyCause, CostBasis, Cycles,
-    format::{Document, Link, Machine, StepRecord},
+    format::{Document, Machine, StepRecord},
     place::{Place, Places, group},
     table::DEFAULT_ROWS,
 };
@@ -30,9 +30,10 @@ pub struct Report {
     cycles: Cycles,
     supersteps: u64,
     timeline_supersteps: u64,
+    timeline_capped: bool,
     vertices_run: u64,
     exchange_bytes: u64,
-    link: Link,
+    link_bytes: u64,
     lines: Vec<Line>,
     ops: Vec<Named>,
     scopes: Vec<Named>,
@@ -73,6 +74,7 @@ struct CopyUse {
     place: String,
     op: String,
     field: String,
+    variable: String,
     cause: CopyCause,
     bytes: u64,
     cycles: u64,
@@ -107,13 +109,11 @@ impl Report {
             ran: document.ran,
             cycles: document.cycles(),
             supersteps: document.supersteps(),
-            timeline_supersteps: document.timeline.len() as u64,
+            timeline_supersteps: document.timeline_supersteps(),
+            timeline_capped: document.timeline_capped,
             vertices_run: total(codelets.iter().map(|codelet| codelet.vertices_run)),
             exchange_bytes: over_runs(&|step| document[step.received].sum().try_into().unwrap_or(u64::MAX)),
-            link: Link {
-                bytes: over_runs(&|step| step.link.bytes),
-                cycles: over_runs(&|step| step.link.cycles),
-            },
+            link_bytes: over_runs(&|step| step.link.bytes),
             lines: lines(document, &places, &mean),
             ops: named(ran(document).map(|step| (&*document[step.origin].op, step.cycles))),
             scopes: named(ran(document).map(|step| (&*document[step.origin].scope, step.cycles))),
@@ -181,12 +181,15 @@ fn codelets(document: &Document) -> Vec<CodeletUse> {
 fn copies(document: &Document, places: &Places) -> Vec<CopyUse> {
     let uses = ran(document).flat_map(|step| {
         let (place, op) = (&places.of(step.origin).label, &document[step.origin].op);
-        step.copies.iter().map(move |copy| ((place, op, &copy.field, copy.cause), (step, copy)))
+        step.copies
+            .iter()
+            .map(move |copy| ((place, op, &copy.field, &copy.variable, copy.cause), (step, copy)))
     });
-    let rows = group(uses).into_iter().map(|((place, op, field, cause), uses)| CopyUse {
+    let rows = group(uses).into_iter().map(|((place, op, field, variable, cause), uses)| CopyUse {
         place: place.clone(),
         op: op.to_string(),
         field: field.clone(),
+        variable: variable.clone(),
         cause,
         bytes: total(uses.iter().map(|(step, copy)| step.over_all_runs(copy.bytes))),
         cycles: total(uses.iter().map(|(step, copy)| step.over_all_runs(copy.cycles))),
@@ -195,23 +198,22 @@ fn copies(document: &Document, places: &Places) -> Vec<CopyUse> {
 }
 
 fn memory(document: &Document, places: &Places) -> MemoryUse {
-    let needed = &document[document.memory.needed];
+    let (peak, extent) = (&document[document.memory.peak], &document[document.memory.extent]);
+    let overflows = || extent.iter().map(|bytes| bytes > document.target.tile_bytes);
+    // Gaps can make a tile overflow while another with more on it fits.
+    let fullest = overflows().zip(peak.iter()).enumerate().min_by_key(|&(_, fullness)| Reverse(fullness));
     MemoryUse {
-        max_tile_bytes: needed.max(),
-        mean_tile_bytes: (needed.sum() / document.target.tiles as u128) as u64,
-        tiles_over: needed.iter().filter(|&bytes| bytes > document.target.tile_bytes).count() as u64,
-        fullest: TileMemory::new(document, places, first_largest(needed.iter()).0),
+        max_tile_bytes: peak.max(),
+        mean_tile_bytes: (peak.sum() / document.target.tiles as u128) as u64,
+        tiles_over: overflows().filter(|&over| over).count() as u64,
+        fullest: TileMemory::new(document, places, fullest.map_or(0, |(tile, _)| tile)),
     }
 }
 
 fn plans(document: &Document, places: &Places) -> Vec<PlanUse> {
     let plans = document.plans.iter();
-    let plans = plans.map(|plan| ((places.label(plan.origin), &document[plan.origin].op, &plan.text), ()));
-    let row = |((place, op, text), _): ((_, &std::sync::Arc<str>, &String), _)| PlanUse {
-        place,
-        op: op.to_string(),
-        text: text.clone(),
-    };
+    let plans = plans.map(|plan| ((places.label(plan.origin), &*document[plan.origin].op, &*plan.text), ()));
+    let row = |((place, op, text), _)| PlanUse { place, op: str::to_owned(op), text: str::to_owned(text) };
     group(plans).into_iter().map(row).collect()
 }
 

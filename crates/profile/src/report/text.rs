@@ -59,10 +59,12 @@ impl Report {
             grouped(self.vertices_run)
         ))?;
         if self.target.ipus > 1 {
-            let (carried, cycles) = (bytes(self.link.bytes), grouped(self.link.cycles));
-            out.sentence(&format!("{carried} of that crossed IPU-Links, in {cycles} cycles"))?;
+            let (carried, cycles) = (bytes(self.link_bytes), grouped(self.cycles.link));
+            out.sentence(&format!(
+                "{carried} of that crossed IPU-Links, which took {cycles} of the exchange cycles"
+            ))?;
         }
-        if self.timeline_supersteps < self.supersteps {
+        if self.timeline_capped {
             let shown = counted(self.timeline_supersteps, "superstep");
             out.sentence(&format!(
                 "The timeline is capped at the first {shown}; totals are of the whole run"
@@ -145,23 +147,28 @@ impl Report {
             .map(|(cause, cycles)| format!("{} {}", cause.name(), grouped(cycles)))
             .collect();
         out.sentence(&format!("Cycles by cause: {}", causes.join("; ")))?;
-        let columns =
-            [Text("line"), Text("op"), Text("field"), Whole("cause"), Number("size"), Number("cycles")];
-        out.top(columns, &self.copies, |copy| {
-            let (op, field, cause) = (copy.op.clone(), copy.field.clone(), copy.cause.name().to_owned());
-            [place(&copy.place), op, field, cause, bytes(copy.bytes), grouped(copy.cycles)]
-        })
+        let [line, variable, field] = ["line", "variable", "field"].map(Text);
+        out.top(
+            [line, variable, field, Whole("cause"), Number("size"), Number("cycles")],
+            &self.copies,
+            |copy| {
+                let [variable, field, cause] =
+                    [&copy.variable, &copy.field, copy.cause.name()].map(str::to_owned);
+                [place(&copy.place), variable, field, cause, bytes(copy.bytes), grouped(copy.cycles)]
+            },
+        )
     }
 
     fn memory(&self, out: &mut Printer) -> fmt::Result {
         let (memory, room) = (&self.memory, self.target.tile_bytes);
         out.heading("Memory")?;
         if memory.tiles_over > 0 {
-            let (tiles, excess) = (counted(memory.tiles_over, "tile"), bytes(memory.max_tile_bytes - room));
-            out.warning(&format!("Out of memory on {tiles}, by up to {excess}"))?;
+            let (tiles, fullest) = (counted(memory.tiles_over, "tile"), &memory.fullest);
+            let excess = bytes(fullest.extent_bytes.saturating_sub(room));
+            out.warning(&format!("Out of memory on {tiles}: tile {} is {excess} over", fullest.tile))?;
         }
         let mean = memory.mean_tile_bytes;
-        out.sentence(&format!("The mean tile needs {} ({})", bytes(mean), share(mean, room)))?;
+        out.sentence(&format!("The mean tile holds up to {} ({})", bytes(mean), share(mean, room)))?;
         tile_memory(
             out,
             &format!("Tile {}, the fullest,", memory.fullest.tile),
@@ -198,10 +205,11 @@ pub(super) fn tile_memory(
     target: &Machine,
 ) -> fmt::Result {
     out.sentence(&format!(
-        "{subject} needs {} of {} ({})",
+        "{subject} holds up to {} of {} ({}); with gaps, it needs {}",
         bytes(memory.bytes),
         bytes(target.tile_bytes),
-        share(memory.bytes, target.tile_bytes)
+        share(memory.bytes, target.tile_bytes),
+        bytes(memory.extent_bytes)
     ))?;
     if let Some(peak) = &memory.peak {
         out.sentence(&format!(

@@ -29,7 +29,9 @@ fn a_long_model_over_two_ipus() {
     for layer in 1..=3 {
         let node = format!("/encoder/layer.{layer}/attention/self/query/MatMul");
         program.origin(&Origin::new("MatMul", node, Location::new("model.onnx", 0, 0)));
-        program.step("product", 2000, &|_| 900, &|_| 100 * layer).link = Link { bytes: 64, cycles: 700 };
+        let step = program.step("product", 2000, &|_| 200, &|_| 100 * layer);
+        step.link = Link { bytes: 64, cycles: 700 };
+        step.cycles.total += 2000 * 700;
     }
     assert_snapshot!(program.finish().report().top(2));
 }
@@ -103,7 +105,7 @@ proptest! {
 
         let tiles = Value::from_iter((0..7).map(|tile| to_value(profile.tile_report(tile).unwrap()).unwrap()));
         prop_assert_eq!(&report["exchange_bytes"], sum(&tiles, "/exchange_bytes"));
-        for (tile, needed) in tiles.as_array().unwrap().iter().zip(profile.bytes_by_tile()) {
+        for (tile, needed) in tiles.as_array().unwrap().iter().zip(profile.peak_bytes_by_tile()) {
             prop_assert_eq!(sum(&tile["lines"], "/cycles/total"), cycles.total);
             prop_assert_eq!(sum(&tile["memory"]["contents"], "/bytes"), needed);
         }

@@ -4,6 +4,7 @@ use ipusim_core::{Location, Origin, Target};
 use ipusim_profile::{CopyCause, CostBasis, InsertedCopy, Profile, StepKind, VertexGroup, format::*};
 
 pub const BARRIER: u64 = 150;
+const CODE_BYTES: u64 = 2048;
 const TIMELINE_CAP: usize = 4000;
 
 /// A number for each tile.
@@ -16,7 +17,9 @@ pub struct Program {
     origin: OriginId,
     text: String,
     now: u64,
-    needed: Vec<u64>,
+    extents: Vec<u64>,
+    /// Of each block on each tile.
+    sizes: Vec<Vec<u64>>,
 }
 
 impl Program {
@@ -25,9 +28,17 @@ impl Program {
         builder.timeline = Some(Vec::new());
         let origin = builder.origin(&Origin::new("copy", "", Location::new("work/demo.star", 1, 1)));
         let tiles = target.tiles();
-        let bytes = builder.series((0..tiles).map(|tile| (tile, 2048)));
+        let bytes = builder.series((0..tiles).map(|tile| (tile, CODE_BYTES)));
         builder.memory.fixed.push(Fixed { name: "code".to_owned(), bytes });
-        Self { builder, tiles: tiles as u64, origin, text: String::new(), now: 0, needed: vec![2048; tiles] }
+        Self {
+            builder,
+            tiles: tiles as u64,
+            origin,
+            text: String::new(),
+            now: 0,
+            extents: vec![CODE_BYTES; tiles],
+            sizes: Vec::new(),
+        }
     }
 
     /// Adds a line to the source.
@@ -71,8 +82,9 @@ impl Program {
     }
 
     pub fn block(&mut self, name: &str, kind: &str, live: [usize; 2], bytes: ByTile) -> &mut Self {
-        let starts = self.needed.clone();
-        self.needed.iter_mut().zip(0..).for_each(|(needed, tile)| *needed += bytes(tile));
+        let starts = self.extents.clone();
+        self.extents.iter_mut().zip(0..).for_each(|(extent, tile)| *extent += bytes(tile));
+        self.sizes.push((0..self.tiles).map(bytes).collect());
         let (address, bytes) = (self.series(&|tile| 0x4c000 + starts[tile as usize]), self.series(bytes));
         let (name, kind) = (name.to_owned(), kind.to_owned());
         self.builder.memory.blocks.push(BlockRecord {
@@ -87,7 +99,21 @@ impl Program {
     }
 
     pub fn finish(mut self) -> Profile {
-        self.builder.memory.needed = self.builder.series(self.needed.into_iter().enumerate());
+        let memory = &self.builder.memory;
+        let live_in = |step, tile: usize| -> u64 {
+            let live = self
+                .sizes
+                .iter()
+                .zip(&memory.blocks)
+                .filter(|(_, block)| (block.live[0]..=block.live[1]).contains(&step));
+            CODE_BYTES + live.map(|(sizes, _)| sizes[tile]).sum::<u64>()
+        };
+        let tiles = 0..self.tiles as usize;
+        let peaks: Vec<_> = tiles
+            .map(|tile| (0..self.builder.steps.len()).map(|step| live_in(step, tile)).max().unwrap())
+            .collect();
+        self.builder.memory.peak = self.builder.series(peaks.into_iter().enumerate());
+        self.builder.memory.extent = self.builder.series(self.extents.into_iter().enumerate());
         self.builder.sources.push(Source { file: "work/demo.star".to_owned(), text: self.text });
         self.builder.finish()
     }
@@ -116,8 +142,8 @@ pub fn demo(target: &Target, rounds: u64) -> Program {
         8000 + 4000 * tiles,
         CostBasis::Derived,
     ));
-    product.copies.push(InsertedCopy::new("a", CopyCause::Remote, 29_920, 970));
-    product.copies.push(InsertedCopy::new("b", CopyCause::NotContiguous, 4096, 300));
+    product.copies.push(InsertedCopy::new("a", "weights", CopyCause::Remote, 29_920, 970));
+    product.copies.push(InsertedCopy::new("b", "weights", CopyCause::NotContiguous, 4096, 300));
     let origin = product.origin;
     program.builder.plans.push(Plan { origin, text: "2 x 4 tiles, float32 partials".to_owned() });
     program.step("reduce", 1, &|_| 200, &|tile| if tile < 4 { 500 } else { 0 });
@@ -125,7 +151,7 @@ pub fn demo(target: &Target, rounds: u64) -> Program {
     program.line("add", "repeat(rounds, lambda: copy(c + 1, c))").block("sum", "temporary", [3, 3], &|_| 512);
     let add = program.step("add", rounds, &|_| 0, &|_| 100);
     add.vertices.push(VertexGroup::new("AddOne", tiles, 100 * tiles * rounds, CostBasis::Given));
-    add.copies.push(InsertedCopy::new("out", CopyCause::Alignment, 64, 30));
+    add.copies.push(InsertedCopy::new("out", "sum", CopyCause::Alignment, 64, 30));
     program
 }
 
@@ -135,9 +161,9 @@ pub fn too_large() -> Profile {
     program.line("variable", "huge = variable(\"huge\", \"int8\", [1400000])");
     program.block("huge", "variable", [1, 3], &|tile| if tile >= 6 { 700_000 } else { 0 });
     program.builder.timeline = None;
-    let zeros = program.builder.series([]);
+
     for step in &mut program.builder.steps {
-        (step.runs, step.cycles, step.compute) = (0, StepRecord::lasting(0), zeros);
+        (step.runs, step.cycles, step.compute) = (0, StepRecord::lasting(0), SeriesId::ZEROS);
     }
     program.finish()
 }
@@ -151,7 +177,7 @@ pub fn named(name: &str) -> Profile {
         .block(name, name, [0, 5], &|_| 99_000);
     let step = program.step(name, 1, &|_| 1 << 40, &|tile| tile << 40);
     step.vertices.push(VertexGroup::new(name, 1, 1 << 50, CostBasis::Given));
-    step.copies.push(InsertedCopy::new(name, CopyCause::NotContiguous, 1 << 40, 1 << 40));
+    step.copies.push(InsertedCopy::new(name, name, CopyCause::NotContiguous, 1 << 40, 1 << 40));
     let origin = step.origin;
     program.builder.plans.push(Plan { origin, text: name.to_owned() });
     program.finish()

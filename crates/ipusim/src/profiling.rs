@@ -1,0 +1,263 @@
+//! From the simulator's program and trace to a profile.
+
+use std::{ops::Range, sync::Arc};
+
+use ipusim_core::{Code, Error, Result};
+use ipusim_profile::{
+    CopyCause, CostBasis, InsertedCopy, Profile, StepKind, VertexGroup,
+    format::{BlockRecord, Builder, Fixed, Link, OriginId, Plan, SeriesId, StepRecord, Superstep},
+};
+use ipusim_sim::{
+    engine::{Event, StepTrace, Totals, Trace},
+    executable::{
+        self as compiled, Action, BlockKind, Cause, Exchange, Overheads, Step, TileTraffic, TileWork,
+    },
+};
+
+use crate::{Engine, Executable};
+
+impl Executable {
+    /// The memory part of a profile, whether or not the program fits.
+    pub fn profile(&self) -> Profile {
+        convert(&self.inner, None)
+    }
+}
+
+impl Engine {
+    /// The profile of the last run, as far as it got; before any run, the memory part alone. It holds the text
+    /// of those source files of the program that can be read now.
+    ///
+    /// It is an error if there has been a run, but [`EngineOptions::profile`](crate::EngineOptions::profile)
+    /// is off.
+    ///
+    /// ```
+    /// use ipusim::prelude::*;
+    ///
+    /// let mut graph = Graph::new(Target::mk2().with_tiles(4))?;
+    /// let x = graph.constant(Array::new(&[64, 64], &[1.0_f32; 4096])?)?;
+    /// let y = ops::add(&mut graph, &x, &x)?;
+    /// graph.output("y", &y)?;
+    ///
+    /// let mut engine = Engine::with_options(&graph, EngineOptions::default().profile(true))?;
+    /// let summary = engine.run()?;
+    /// let profile = engine.profile()?;
+    /// assert_eq!(profile.cycles(), summary.cycles);
+    /// println!("{}", profile.report());
+    /// # Ok::<(), ipusim::Error>(())
+    /// ```
+    pub fn profile(&self) -> Result<Profile> {
+        let trace = self.inner.trace();
+        let recorded = !trace.steps.is_empty();
+        if !recorded && trace.totals != Totals::default() {
+            return Err(Error::new(Code::InvalidArgument, "the run was not profiled")
+                .help("make the engine with `EngineOptions::default().profile(true)`"));
+        }
+        Ok(convert(self.inner.executable(), recorded.then_some(trace)))
+    }
+}
+
+fn convert(program: &compiled::Executable, trace: Option<&Trace>) -> Profile {
+    let _span = tracing::info_span!("make profile").entered();
+    let mut builder = Builder::new(&program.target);
+    let origins = program.origins.iter().map(|origin| builder.origin(origin)).collect();
+    let mut conversion = Conversion { program, builder, origins, records: Vec::new() };
+
+    let never_ran = StepTrace::default();
+    for (number, step) in program.steps.iter().enumerate() {
+        conversion.add_step(step, trace.map_or(&never_ran, |trace| &trace.steps[number]));
+    }
+    conversion.builder.timeline = trace.map(|trace| conversion.timeline(&trace.timeline));
+    conversion.add_tiles();
+    conversion.add_blocks();
+
+    let Conversion { mut builder, origins, .. } = conversion;
+    let plan = |(origin, text): &(usize, String)| Plan { origin: origins[*origin], text: text.clone() };
+    builder.plans = program.plans.iter().map(plan).collect();
+    builder.read_sources();
+    builder.finish()
+}
+
+struct Conversion<'a> {
+    program: &'a compiled::Executable,
+    builder: Builder,
+    origins: Vec<OriginId>,
+    /// The profile's steps for each of the program's. A write-back is a superstep, and so a step, of its own.
+    records: Vec<Range<usize>>,
+}
+
+impl Conversion<'_> {
+    fn add_step(&mut self, step: &Step, trace: &StepTrace) {
+        let first = self.builder.steps.len();
+        let write_back_cycles = self.write_back_cycles(step) * trace.runs;
+        let mut record = self.record(step, &step.exchange, trace.runs, false);
+        record.cycles = StepRecord::lasting(trace.cycles.saturating_sub(write_back_cycles));
+        record.compute = self.compute(&step.exchange, trace.runs, work(step), &trace.compute_by_tile);
+        match &step.action {
+            Action::Compute(set) => {
+                record.kind = StepKind::ComputeSet;
+                let cycles = trace.cycles_by_codelet.iter().copied().chain(std::iter::repeat(0));
+                record.vertices.extend(set.codelets.iter().zip(cycles).map(|(codelet, cycles)| {
+                    let basis = codelet.given_cycles.map_or(CostBasis::Derived, |_| CostBasis::Given);
+                    VertexGroup::new(&codelet.name(), codelet.vertices as u64, cycles, basis)
+                }));
+            }
+            Action::Copy(_) => {}
+            Action::StreamIn(_) => (record.kind, record.barrier) = (StepKind::StreamIn, 0),
+            Action::StreamOut(_) | Action::Print(_) => {
+                (record.kind, record.barrier) = (StepKind::StreamOut, 0)
+            }
+            Action::Test(_) => {
+                record.kind = StepKind::Branch;
+                record.barrier += self.program.target.branch_cycles;
+            }
+        }
+        self.builder.steps.push(record);
+
+        if let Some(exchange) = &step.write_back {
+            let record = StepRecord {
+                name: format!("{} (write-back)", step.name),
+                cycles: StepRecord::lasting(write_back_cycles),
+                compute: self.compute(exchange, trace.runs, &[], &[]),
+                ..self.record(step, exchange, trace.runs, true)
+            };
+            self.builder.steps.push(record);
+        }
+        self.records.push(first..self.builder.steps.len());
+    }
+
+    /// A step that only exchanges, and has yet to be given its time and its compute.
+    fn record(&mut self, step: &Step, exchange: &Exchange, runs: u64, writes_back: bool) -> StepRecord {
+        let mut by_tile = |figure: fn(&TileTraffic) -> u32| {
+            self.builder
+                .series(exchange.tiles.iter().map(|traffic| (traffic.tile as usize, figure(traffic).into())))
+        };
+        let copies = step.inserted.iter().filter(|copy| copy.writes_back == writes_back).map(|copy| {
+            let variable = &self.program.memory.blocks[copy.block].name;
+            InsertedCopy::new(&copy.field, variable, cause(copy.cause), copy.bytes, copy.cycles)
+        });
+        StepRecord {
+            name: step.name.clone(),
+            origin: self.origins[step.origin],
+            kind: StepKind::Copy,
+            runs,
+            cycles: StepRecord::lasting(0),
+            barrier: self.program.target.sync_cycles,
+            exchange: by_tile(|traffic| traffic.exchange_cycles),
+            received: by_tile(|traffic| traffic.received_bytes),
+            compute: SeriesId::ZEROS,
+            link: Link { bytes: exchange.link_bytes, cycles: exchange.link_cycles },
+            vertices: Vec::new(),
+            copies: copies.collect(),
+        }
+    }
+
+    /// Each tile's on-tile copies in `runs` runs of `exchange`, and the `cycles` of its vertices in `work`.
+    fn compute(&mut self, exchange: &Exchange, runs: u64, work: &[TileWork], cycles: &[u64]) -> SeriesId {
+        let mut by_tile = vec![0; self.program.target.tiles()];
+        for traffic in &exchange.tiles {
+            by_tile[traffic.tile as usize] = u64::from(traffic.copy_cycles) * runs;
+        }
+        for (work, &cycles) in work.iter().zip(cycles) {
+            by_tile[work.tile as usize] = by_tile[work.tile as usize].saturating_add(cycles);
+        }
+        self.builder.series(by_tile.into_iter().enumerate())
+    }
+
+    fn write_back_cycles(&self, step: &Step) -> u64 {
+        let duration = |exchange: &Exchange| exchange.duration(&self.program.target, 0);
+        step.write_back.as_ref().map_or(0, duration)
+    }
+
+    fn timeline(&mut self, events: &[Event]) -> Vec<Superstep> {
+        // The trace shares the figures of a step's runs while they repeat, so each set is encoded once.
+        let mut latest = vec![None; self.program.steps.len()];
+        let mut timeline = Vec::with_capacity(events.len());
+        for event in events {
+            let (step, records) = (&self.program.steps[event.step], self.records[event.step].clone());
+            let [compute, write_back] = match latest[event.step] {
+                Some((figures, series)) if Arc::ptr_eq(figures, &event.compute_by_tile) => series,
+                _ => [
+                    self.compute(&step.exchange, 1, work(step), &event.compute_by_tile),
+                    step.write_back
+                        .as_ref()
+                        .map_or(SeriesId::ZEROS, |exchange| self.compute(exchange, 1, &[], &[])),
+                ],
+            };
+            latest[event.step] = Some((&event.compute_by_tile, [compute, write_back]));
+
+            let cycles = event.cycles.saturating_sub(self.write_back_cycles(step));
+            timeline.push(Superstep { step: records.start, start: event.start, cycles, compute });
+            if step.write_back.is_some() {
+                let (start, cycles) = (event.start + cycles, event.cycles - cycles);
+                timeline.push(Superstep { step: records.start + 1, start, cycles, compute: write_back });
+            }
+        }
+        timeline
+    }
+
+    fn add_tiles(&mut self) {
+        let (builder, tiles) = (&mut self.builder, self.program.memory.tiles.iter());
+        builder.memory.peak = builder.series(tiles.clone().map(|tile| tile.peak_bytes).enumerate());
+        builder.memory.extent = builder.series(tiles.clone().map(|tile| tile.extent_bytes).enumerate());
+        let mut add = |name: &str, size: fn(&Overheads) -> u64| {
+            let bytes = builder.series(tiles.clone().map(|tile| size(&tile.overheads)).enumerate());
+            builder.memory.fixed.push(Fixed { name: name.to_owned(), bytes });
+        };
+        add("code", |overheads| overheads.code);
+        add("stacks", |overheads| overheads.stacks);
+        add("vertex state", |overheads| overheads.vertex_state);
+        add("exchange code", |overheads| overheads.exchange_code);
+    }
+
+    fn add_blocks(&mut self) {
+        for block in self.program.memory.blocks.iter().filter(|block| !block.live.is_empty()) {
+            let bytes = self.builder.series(block.placements().map(|(tile, span)| (tile, span.bytes.into())));
+            if bytes == SeriesId::ZEROS {
+                continue;
+            }
+            let placed = block.placements().filter(|(_, span)| span.address < u32::MAX);
+            let address = self.builder.series(placed.map(|(tile, span)| (tile, span.address.into())));
+            let records = self.records.get(block.live.clone()).unwrap_or_default();
+            self.builder.memory.blocks.push(BlockRecord {
+                name: block.name.clone(),
+                origin: self.origins[block.origin],
+                kind: kind(block.kind).to_owned(),
+                live: records
+                    .first()
+                    .zip(records.last())
+                    .map_or([0, 0], |(first, last)| [first.start, last.end - 1]),
+                bytes,
+                address,
+            });
+        }
+    }
+}
+
+fn work(step: &Step) -> &[TileWork] {
+    match &step.action {
+        Action::Compute(set) => &set.tiles,
+        _ => &[],
+    }
+}
+
+// The file has its own words for these, so that a change in the simulator cannot change the format.
+
+fn cause(cause: Cause) -> CopyCause {
+    match cause {
+        Cause::Remote => CopyCause::Remote,
+        Cause::NotContiguous => CopyCause::NotContiguous,
+        Cause::Alignment => CopyCause::Alignment,
+        Cause::Constraint => CopyCause::Constraint,
+        Cause::Overlap => CopyCause::Overlap,
+    }
+}
+
+fn kind(kind: BlockKind) -> &'static str {
+    match kind {
+        BlockKind::Input => "input",
+        BlockKind::Constant => "constant",
+        BlockKind::Variable => "variable",
+        BlockKind::Temporary => "temporary",
+        BlockKind::Staging => "staging",
+    }
+}
