@@ -4,6 +4,7 @@ mod commands;
 mod diagnostics;
 mod examples;
 mod limits;
+mod profiles;
 mod programs;
 mod support;
 mod sweep;

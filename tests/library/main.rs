@@ -1,3 +1,4 @@
 //! End-to-end tests of the library.
 
+mod profiles;
 mod sparse;

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, panic, path::Path, thread};
 
-use ipusim::{Code, Engine, EngineOptions, Error, Library, Result, Target};
+use ipusim::{Code, Engine, EngineOptions, Error, Executable, Library, Profile, Result, Target};
 use ipusim_core::{file::Drafts, text};
 use ipusim_script::{Input, Output, Program, Settings, Source, limits::SOURCE_BYTES};
 use tempfile::TempDir;
@@ -54,14 +54,33 @@ impl<'a> Workload<'a> {
         Ok(program)
     }
 
-    /// Compiles `program`, and writes its inputs to the engine.
-    pub fn load(&self, program: &Program, options: EngineOptions) -> Result<Engine> {
+    /// Compiles `program`. If it does not fit, its memory is saved as a `profile`, if one is wanted.
+    pub fn compile(&self, program: &Program, profile: Option<&Path>) -> Result<Executable> {
+        let executable = Executable::new(&program.graph)?;
+        let Err(overflow) = executable.check_fit() else { return Ok(executable) };
+        Err(match profile.map(|path| (path, self.save_profile(executable.profile(), path))) {
+            None => overflow,
+            Some((path, Ok(()))) => overflow.note(format!("`ipusim report {}` shows more", path.display())),
+            Some((_, Err(unsaved))) => overflow.note(unsaved.message()),
+        })
+    }
+
+    /// Saves `profile` with the program's text as it was built, which a bundled example has in no file.
+    pub fn save_profile(&self, mut profile: Profile, path: &Path) -> Result<()> {
+        let _span = tracing::info_span!("save profile").entered();
+        profile.add_source(&self.source.name, &self.source.text);
+        profile.save(path)
+    }
+
+    /// Compiles `program` as [`compile`](Self::compile) does, and writes its inputs to the engine.
+    pub fn load(&self, program: &Program, options: EngineOptions, profile: Option<&Path>) -> Result<Engine> {
         let inputs: Vec<_> = bindings::dense(&program.inputs).collect();
         // Files are read while the compiler works. Default data can be of any size, so it waits to see a fit.
         let (engine, arrays) = thread::scope(|scope| {
             let reader = scope
                 .spawn(|| inputs.iter().map(|input| self.bindings.read(input)).collect::<Result<Vec<_>>>());
-            let engine = Engine::with_options(&program.graph, options);
+            let load = |executable| Engine::load(executable, options.profile(profile.is_some()));
+            let engine = self.compile(program, profile).and_then(load);
             (engine, reader.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
         });
         let (arrays, mut engine) = (arrays?, engine?);

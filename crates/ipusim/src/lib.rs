@@ -20,8 +20,8 @@
 //! This crate is the stable API. The crates that it is made of, and items hidden from these pages, are not.
 
 mod engine;
-mod sparse;
 mod profiling;
+mod sparse;
 mod summary;
 
 pub use engine::{Engine, Executable};

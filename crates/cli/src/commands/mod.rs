@@ -2,6 +2,7 @@
 
 mod codelets;
 mod examples;
+mod inspect;
 mod run;
 mod summary;
 mod sweep;
@@ -23,6 +24,12 @@ pub enum Command {
     /// Compile only: does it fit?
     #[command(after_help = run::CHECK_EXAMPLES)]
     Check(run::Options),
+    /// Show a profile as text, as a page or as a Perfetto trace
+    #[command(after_help = inspect::REPORT_EXAMPLES)]
+    Report(inspect::ReportOptions),
+    /// Compare two profiles, by source line and op
+    #[command(after_help = inspect::DIFF_EXAMPLES)]
+    Diff(inspect::DiffOptions),
     /// Run over a grid of parameters and targets
     #[command(after_help = sweep::EXAMPLES)]
     Sweep(sweep::Options),
@@ -47,6 +54,8 @@ impl Command {
         match self {
             Self::Run(options) => run::run(&options, library),
             Self::Check(options) => run::check(&options, library),
+            Self::Report(options) => inspect::report(&options),
+            Self::Diff(options) => inspect::diff(&options),
             Self::Sweep(options) => sweep::sweep(&options, library),
             Self::Codelets(options) => codelets::list(&options, library),
             Self::Examples(options) => examples::show(&options),

@@ -3,12 +3,13 @@
 use std::{mem, path::PathBuf};
 
 use clap::{Args, ValueHint};
-use ipusim::{Executable, Library, Result, Summary};
+use ipusim::{Library, Result, Summary};
 use ipusim_script::Program;
 
 use super::summary;
 use crate::{
     arguments::{ExecutionOptions, ProgramOptions, TargetOptions},
+    files,
     terminal::{self, Progress},
     workload::{self, Workload},
 };
@@ -30,6 +31,9 @@ pub struct Options {
     /// Write each output as DIR/NAME.npy, or a sparse one as DIR/NAME.mtx
     #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     output: Option<PathBuf>,
+    /// Save a profile for `ipusim report`; if the program does not run, its memory part
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    profile: Option<PathBuf>,
     /// Print the summary as JSON, and nothing else, on stdout
     #[arg(long)]
     json: bool,
@@ -41,6 +45,7 @@ pub struct Options {
 
 impl Options {
     fn build(&self, workload: &Workload) -> Result<Program> {
+        self.profile.iter().try_for_each(|profile| files::check_distinct(profile, &self.program.program))?;
         let parameters = &self.program.parameters;
         let program = workload.build(self.target.target()?, parameters.iter().cloned().collect())?;
         workload::check_parameters(&program, parameters)?;
@@ -55,12 +60,16 @@ impl Options {
 pub fn run(options: &Options, library: &Library) -> Result<()> {
     let workload = Workload::open(&options.program, library)?;
     let program = options.build(&workload)?;
-    let mut engine = workload.load(&program, options.execution.engine())?;
+    let profile = options.profile.as_deref();
+    let mut engine = workload.load(&program, options.execution.engine(), profile)?;
     let summary = engine.run_with(&mut Progress::new("supersteps"))?;
 
     let folder = options.output.as_deref();
     if let Some(folder) = folder {
         workload::save_outputs(&program.outputs, &engine, folder)?;
+    }
+    if let Some(path) = profile {
+        workload.save_profile(engine.profile()?, path)?;
     }
     options.print(&summary, || summary::of_run(&summary, &program.outputs, folder))?;
     // The system takes all this back at exit, far faster than dropping would.
@@ -70,8 +79,11 @@ pub fn run(options: &Options, library: &Library) -> Result<()> {
 
 pub fn check(options: &Options, library: &Library) -> Result<()> {
     let workload = Workload::open(&options.program, library)?;
-    let executable = Executable::new(&options.build(&workload)?.graph)?;
-    executable.check_fit()?;
+    let profile = options.profile.as_deref();
+    let executable = workload.compile(&options.build(&workload)?, profile)?;
+    if let Some(path) = profile {
+        workload.save_profile(executable.profile(), path)?;
+    }
     let summary = executable.summary();
     options.print(&summary, || summary::of_check(&summary))
 }

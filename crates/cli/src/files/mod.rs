@@ -37,6 +37,17 @@ pub fn read_text(path: &Path, limit: usize) -> Result<String> {
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
+/// Refuses a `destination` that is the very file that it would be made from.
+pub fn check_distinct(destination: &Path, source: &Path) -> Result<()> {
+    match (destination.canonicalize(), source.canonicalize()) {
+        (Ok(written), Ok(read)) if written == read => {
+            Err(bad_file(destination, "writing here would destroy the file that is being read")
+                .help("name another file"))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Makes `folder`, and those above it, if need be.
 pub fn make_folder(folder: &Path) -> Result<()> {
     fs::create_dir_all(folder)

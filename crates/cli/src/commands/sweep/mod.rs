@@ -90,7 +90,7 @@ fn measure(point: &Point, workload: &Workload, options: &Options) -> Result<Summ
         let executable = Executable::new(&program.graph)?;
         return executable.check_fit().map(|()| executable.summary());
     }
-    workload.load(&program, options.execution.engine())?.run()
+    workload.load(&program, options.execution.engine(), None)?.run()
 }
 
 /// Not fitting is an answer. Any other error is a row too, but fails the sweep.

@@ -1,0 +1,113 @@
+//! `--profile`, `report` and `diff`.
+
+use std::{fs, process::Command};
+
+use crate::support::{Folder, repository};
+
+const LOOP: &str = r#"
+x = input("x", "float32", [64, 64], default = random())
+y = matmul(x, x)
+repeat(param("rounds", 3), lambda: copy(y + 1, y))
+output("y", y)
+"#;
+
+#[test]
+fn the_report_agrees_with_the_summary_and_profiling_changes_nothing() {
+    let folder = Folder::with_program(LOOP);
+    let plain = folder.json("run program.star --tiles 16 --ipus 2");
+    let summary = folder.json("run program.star --tiles 16 --ipus 2 --profile run.profile");
+    let report = folder.json("report run.profile");
+    for key in [
+        "/cycles",
+        "/supersteps",
+        "/vertices_run",
+        "/exchange_bytes",
+        "/link_bytes",
+        "/memory/max_tile_bytes",
+    ] {
+        assert_eq!(report.pointer(key).unwrap(), summary.pointer(key).unwrap(), "{key}");
+        assert_eq!(plain.pointer(key), summary.pointer(key), "{key}");
+    }
+    assert_eq!(folder.json("report run.profile --tile 31")["cycles"]["total"], summary["cycles"]["total"]);
+    assert!(folder.refused("report run.profile --tile 32").contains("its tiles are 0 to 31"));
+}
+
+#[test]
+fn a_profile_is_the_same_for_any_thread_count_and_keeps_its_source() {
+    let folder = Folder::with_program(LOOP);
+    folder.ok("run program.star --threads 1 --profile one");
+    folder.ok("run program.star --threads 3 --profile three");
+    assert!(fs::read(folder.path("one")).unwrap() == fs::read(folder.path("three")).unwrap());
+    fs::remove_file(folder.path("program.star")).unwrap();
+    assert!(folder.ok("report one").contains("y = matmul(x, x)"));
+    folder.ok("run example:dynamic_slice --tiles 4 --profile example");
+    assert!(folder.ok("report example").contains("execute(slicing)"));
+}
+
+#[test]
+fn a_program_that_does_not_fit_leaves_its_memory_profile() {
+    let source =
+        "big = variable(\"big\", \"float32\", [200000])\nmap_to(big, 3)\nfill(big, 0)\noutput(\"big\", big)";
+    let folder = Folder::with_program(source);
+    for command in ["run", "check"] {
+        let diagnostic = folder.refused(&format!("{command} program.star --profile {command}.profile"));
+        assert!(
+            diagnostic.contains("error[out-of-memory]") && diagnostic.contains(".profile"),
+            "{diagnostic}"
+        );
+        let memory = &folder.json(&format!("report {command}.profile"))["memory"];
+        assert_eq!([&memory["tiles_over"], &memory["fullest"]["tile"]], [1, 3]);
+        assert_eq!(memory["fullest"]["contents"][0]["name"], "big");
+        assert_eq!(memory["fullest"]["contents"][0]["bytes"], 800_000);
+    }
+}
+
+#[test]
+fn the_gate_fails_only_on_growth() {
+    let folder = Folder::with_program(LOOP);
+    folder.ok("run program.star --tiles 16 --profile a");
+    folder.ok("run program.star --tiles 16 --profile b --set rounds=30");
+    assert_eq!(folder.json("diff a b")["lines"][0]["after"], "program.star:3");
+    assert!(folder.refused("diff a b --fail-above 5%").starts_with("error[limit]"));
+    folder.ok("diff b a --fail-above 0");
+    assert_eq!(folder.call("diff a b --fail-above nan".split(' ')).status.code(), Some(2));
+}
+
+#[test]
+fn views_are_written_but_never_over_what_they_are_made_from() {
+    let folder = Folder::with_program(LOOP);
+    folder.ok("run program.star --tiles 64 --profile run.profile");
+    let said = folder.ok("report run.profile --html page --perfetto trace --perfetto-tiles 0-39");
+    assert!(said.contains("40 of 64 tiles"), "{said}");
+    assert!(fs::read_to_string(folder.path("page")).unwrap().starts_with("<!doctype html>"));
+    for command in ["report run.profile --html ./run.profile", "run program.star --profile program.star"] {
+        assert!(folder.refused(command).starts_with("error[bad-file]"));
+    }
+    assert!(folder.refused("report program.star").contains("is not a profile"));
+}
+
+#[test]
+fn colour_is_for_terminals() {
+    let folder = Folder::with_program(LOOP);
+    folder.ok("run program.star --tiles 4 --profile run.profile");
+    let is_coloured = |variables: &[&str]| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_ipusim"));
+        command.arg("report").arg(folder.path("run.profile")).env_clear();
+        command.envs(variables.iter().map(|name| (name, "1"))).output().unwrap().stdout.contains(&0x1b)
+    };
+    assert!(!is_coloured(&[]));
+    assert!(is_coloured(&["CLICOLOR_FORCE"]));
+    assert!(!is_coloured(&["CLICOLOR_FORCE", "NO_COLOR"]));
+}
+
+#[test]
+fn the_manuals_walk_through_finds_the_slow_tile_and_its_remedy() {
+    let folder = Folder::new();
+    folder.write("imbalance.star", fs::read(repository().join("examples/imbalance.star")).unwrap());
+    folder.ok("run imbalance.star --profile before.profile");
+    folder.ok("run imbalance.star --profile after.profile --set spread=true");
+    let worst = &folder.json("report before.profile")["imbalance"]["steps"][0];
+    assert_eq!(worst["slowest_tile"].as_u64().unwrap() % 100, 7);
+    let device = &folder.json("diff before.profile after.profile")["cycles"]["device"];
+    assert!(device["after"].as_u64().unwrap() * 2 < device["before"].as_u64().unwrap(), "{device}");
+}

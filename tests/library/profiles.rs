@@ -1,0 +1,136 @@
+//! Profiles of real runs.
+
+use ipusim::{
+    Cycles, Executable, Profile, Summary,
+    prelude::*,
+    profile::{CopyCause, CostBasis, StepKind},
+};
+
+/// Copies its input, in a time that the input's first element sets.
+#[derive(Codelet)]
+struct Echo<'tile> {
+    from: Input<'tile, [u32]>,
+    to: Output<'tile, [u32]>,
+}
+
+impl Compute for Echo<'_> {
+    fn compute(&mut self, _: Worker) -> Result<Cost> {
+        self.to.copy_from_slice(&self.from);
+        Ok(Cost::slots(self.from[0].into()))
+    }
+}
+
+fn run(graph: &Graph) -> Result<(Summary, Profile)> {
+    let mut engine = Engine::with_options(graph, EngineOptions::default().profile(true))?;
+    Ok((engine.run()?, engine.profile()?))
+}
+
+/// Data on tile 0, echoed `rounds` times by a vertex on `tile` into a variable on tile 1.
+fn echo(target: Target, tile: usize, rounds: u64, adjust: fn(Vertex) -> Vertex) -> Result<Graph> {
+    let mut graph = Graph::new(target)?;
+    let from = graph.named_constant("from", Array::new(&[64], &[100_u32; 64])?)?;
+    let to = graph.variable("to", DType::Uint32, &[64])?;
+    graph.map_to(&from, 0)?;
+    graph.map_to(&to, 1)?;
+    let set = graph.compute_set("echo");
+    graph.add_vertex(set, tile, adjust(Vertex::of::<Echo>().connect("from", &from).connect("to", &to)))?;
+    graph.repeat(rounds, |graph| graph.execute(set))?;
+    graph.output("to", &to)?;
+    Ok(graph)
+}
+
+fn assert_agrees((summary, profile): &(Summary, Profile)) {
+    assert_eq!(profile.cycles(), summary.cycles);
+    assert_eq!(profile.steps().map(|step| step.cycles()).sum::<Cycles>(), summary.cycles);
+    let on_device =
+        || profile.steps().filter(|step| !matches!(step.kind(), StepKind::StreamIn | StepKind::StreamOut));
+    assert_eq!(on_device().map(|step| step.runs()).sum::<u64>(), summary.supersteps);
+    assert_eq!(
+        on_device().flat_map(|step| step.exchange_bytes_by_tile()).sum::<u64>(),
+        summary.exchange_bytes
+    );
+    assert_eq!(on_device().map(|step| step.link_bytes()).sum::<u64>(), summary.link_bytes);
+    assert_eq!(profile.peak_bytes_by_tile().into_iter().max(), Some(summary.memory.max_tile_bytes));
+
+    let compute: u64 = on_device().flat_map(|step| step.cycles_by_tile()).map(|tile| tile.compute).sum();
+    assert_eq!((compute as f64 / profile.tiles() as f64).round() as u64, summary.cycles.compute);
+
+    let folder = tempfile::tempdir().unwrap();
+    profile.save(folder.path().join("run.profile")).unwrap();
+    assert_eq!(&Profile::open(folder.path().join("run.profile")).unwrap(), profile);
+}
+
+#[test]
+fn a_vertex_away_from_its_data_shows_both_copies() -> Result<()> {
+    let outcome = run(&echo(Target::mk2().with_tiles(2).with_ipus(2), 3, 5, |vertex| vertex)?)?;
+    assert_agrees(&outcome);
+    let steps: Vec<_> = outcome.1.steps().collect();
+    assert_eq!(Vec::from_iter(steps.iter().map(|step| step.name())), ["echo", "echo (write-back)", "to"]);
+    for (step, field, receiver) in [(steps[0], "from", 3), (steps[1], "to", 1)] {
+        let [copy] = step.copies() else { panic!("{step:?}") };
+        assert_eq!(
+            (&*copy.field, &*copy.variable, copy.cause, copy.bytes),
+            (field, field, CopyCause::Remote, 256)
+        );
+        assert_eq!((step.exchange_bytes_by_tile()[receiver], step.link_bytes()), (5 * 256, 5 * 256));
+        assert!(step.cycles().link > 0);
+    }
+    assert_eq!(steps[0].origin().location.file.as_ref(), file!());
+    Ok(())
+}
+
+#[test]
+fn the_profile_says_whether_cycles_were_given() -> Result<()> {
+    let vertices = |adjust| -> Result<_> {
+        let (_, profile) = run(&echo(Target::mk2().with_tiles(2), 1, 1, adjust)?)?;
+        Ok(profile.steps().next().unwrap().vertices()[0].clone())
+    };
+    assert_eq!(vertices(|vertex| vertex)?.basis, CostBasis::Derived);
+    let given = vertices(|vertex| vertex.cycles(6000))?;
+    assert_eq!((&*given.codelet, given.count, given.basis), ("Echo", 1, CostBasis::Given));
+    assert!((6000..6100).contains(&given.cycles), "{given:?}");
+    Ok(())
+}
+
+#[test]
+fn totals_stay_exact_past_the_timelines_cap() -> Result<()> {
+    let outcome = run(&echo(Target::mk2().with_tiles(4), 2, 30_000, |vertex| vertex)?)?;
+    assert_agrees(&outcome);
+    assert!(outcome.1.report().to_string().contains("capped at the first 40,000 supersteps"));
+    Ok(())
+}
+
+#[test]
+fn ops_and_branches_add_up_on_any_target() -> Result<()> {
+    for target in
+        [Target::mk2().with_tiles(1), Target::mk1().with_tiles(7), Target::mk2().with_tiles(24).with_ipus(2)]
+    {
+        let mut graph = Graph::new(target)?;
+        let x = graph.constant(Array::new(&[48, 48], &[1.0_f32; 48 * 48])?)?;
+        let y = ops::matmul(&mut graph, &x, &x.transpose(&[1, 0])?, &Default::default())?;
+        let corner = y.index(0)?.index(0)?;
+        graph.repeat_while(
+            |graph| ops::less(graph, &corner, 51.0),
+            |graph| ops::add(graph, &y, 1.0).and_then(|sum| graph.copy(&sum, &y)),
+        )?;
+        graph.output("y", &y)?;
+        let outcome = run(&graph)?;
+        assert_agrees(&outcome);
+        assert_eq!(outcome.1.steps().find(|step| step.kind() == StepKind::Branch).unwrap().runs(), 4);
+        assert!(outcome.1.plans().any(|(origin, _)| &*origin.op == "matmul"));
+    }
+    Ok(())
+}
+
+#[test]
+fn before_a_run_there_is_memory_and_after_an_unprofiled_one_an_error() -> Result<()> {
+    let graph = echo(Target::mk2().with_tiles(2), 1, 1, |vertex| vertex)?;
+    let mut engine = Engine::new(&graph)?;
+    let profile = engine.profile()?;
+    assert_eq!(profile, Executable::new(&graph)?.profile());
+    assert!(!profile.ran());
+    assert_eq!(profile.blocks().find(|block| block.name() == "to").unwrap().bytes_by_tile(), [0, 256]);
+    engine.run()?;
+    assert_eq!(engine.profile().unwrap_err().code(), Code::InvalidArgument);
+    Ok(())
+}
