@@ -3,9 +3,12 @@
 use std::{
     num::Wrapping,
     ops::{Add, Mul},
+    str::FromStr,
 };
 
-use ipusim_core::{Element, f16};
+use ipusim_core::{Element, Error, f16};
+
+use super::unknown_choice;
 
 ipusim_sim::choices! {
     /// How an update is combined with the row that it names.
@@ -23,6 +26,14 @@ ipusim_sim::choices! {
         Min = "min",
         /// It multiplies the row.
         Mul = "mul",
+    }
+}
+
+impl FromStr for UpdateOp {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        Self::from_name(name).ok_or_else(|| unknown_choice("update", name, Self::NAMES))
     }
 }
 

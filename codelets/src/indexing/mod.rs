@@ -27,7 +27,7 @@ pub use dynamic_slice_1d::DynamicSlice1D;
 pub use dynamic_slice_2d::DynamicSlice2D;
 pub use dynamic_update_slice_1d::DynamicUpdateSlice1D;
 pub use dynamic_update_slice_2d::DynamicUpdateSlice2D;
-use ipusim_core::{Code, Error, Result};
+use ipusim_core::{Code, Error, Result, text};
 use ipusim_sim::codelet::Library;
 pub use lookups::{ScanCost, rows_per_worker};
 pub use merge_partials::{MergePartials, merge_partials_cost};
@@ -60,6 +60,11 @@ pub(crate) fn register(library: Library) -> Library {
         .with::<ScaledMultiUpdateOp>()
         .with::<SequenceRows>()
         .with::<SequenceSlice>()
+}
+
+/// The error for a `name` that is not among the `known` names of this `kind` of choice.
+fn unknown_choice(kind: &str, name: &str, known: &[&str]) -> Error {
+    Error::new(Code::UnknownName, format!("there is no {kind} `{name}`")).help(text::suggest(name, known.iter().copied()))
 }
 
 /// Fails unless `field`, which has `len` elements, is `rows` rows of `width`.

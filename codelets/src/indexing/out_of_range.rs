@@ -1,8 +1,10 @@
 //! What becomes of an index that names no row.
 
-use std::fmt::Display;
+use std::{fmt::Display, str::FromStr};
 
 use ipusim_core::{Code, Error};
+
+use super::unknown_choice;
 
 /// An offset that every slicing and updating codelet passes over.
 pub const NO_ROW: u32 = u32::MAX;
@@ -21,6 +23,14 @@ ipusim_sim::choices! {
         Remap = "remap",
         /// The coordinate moves to the nearest at which the window fits, as in XLA.
         Clamp = "clamp",
+    }
+}
+
+impl FromStr for OutOfRange {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        Self::from_name(name).ok_or_else(|| unknown_choice("`out_of_range` policy", name, Self::NAMES))
     }
 }
 
