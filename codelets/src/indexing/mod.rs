@@ -64,7 +64,8 @@ pub(crate) fn register(library: Library) -> Library {
 
 /// The error for a `name` that is not among the `known` names of this `kind` of choice.
 fn unknown_choice(kind: &str, name: &str, known: &[&str]) -> Error {
-    Error::new(Code::UnknownName, format!("there is no {kind} `{name}`")).help(text::suggest(name, known.iter().copied()))
+    Error::new(Code::UnknownName, format!("there is no {kind} `{name}`"))
+        .help(text::suggest(name, known.iter().copied()))
 }
 
 /// Fails unless `field`, which has `len` elements, is `rows` rows of `width`.

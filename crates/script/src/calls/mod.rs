@@ -2,6 +2,8 @@
 
 mod control;
 mod data;
+mod embedding;
+mod indexing;
 mod mapping;
 mod parameter;
 mod vertices;
@@ -18,6 +20,8 @@ pub(crate) fn globals() -> &'static Globals {
             .with(crate::operators::functions)
             .with(control::calls)
             .with(data::calls)
+            .with(embedding::calls)
+            .with(indexing::calls)
             .with(mapping::calls)
             .with(parameter::calls)
             .with(vertices::calls)
