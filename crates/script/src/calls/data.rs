@@ -12,6 +12,7 @@ use starlark::{
     },
 };
 
+use super::sparse::SparseValue;
 use crate::{Data, DenseInput, Input, Output, arguments::items, builder::Builder, toolkit::*};
 
 /// What `random` returns: default data that takes its type and shape from the input it is given to.
@@ -211,6 +212,9 @@ pub(super) fn calls(builder: &mut GlobalsBuilder) {
 
     fn output<'v>(name: &str, t: Value<'v>, eval: &mut Evaluator<'v, '_, '_>) -> anyhow::Result<NoneType> {
         with_builder(eval, |builder| {
+            if let Some(sparse) = SparseValue::from_value(t) {
+                return sparse.output(builder, name).map(|()| NoneType);
+            }
             let Some(tensor) = TensorValue::from_value(t) else {
                 bail!(TypeMismatch, "an output must be a tensor, not a `{}`", t.get_type());
             };

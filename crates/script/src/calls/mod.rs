@@ -6,6 +6,7 @@ mod embedding;
 mod indexing;
 mod mapping;
 mod parameter;
+mod sparse;
 mod vertices;
 
 use std::sync::LazyLock;
@@ -24,6 +25,7 @@ pub(crate) fn globals() -> &'static Globals {
             .with(indexing::calls)
             .with(mapping::calls)
             .with(parameter::calls)
+            .with(sparse::calls)
             .with(vertices::calls)
             .build()
     });
