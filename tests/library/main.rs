@@ -2,3 +2,4 @@
 
 mod profiles;
 mod sparse;
+mod dense;
