@@ -1,5 +1,5 @@
 //! End-to-end tests of the library.
 
+mod dense;
 mod profiles;
 mod sparse;
-mod dense;

@@ -2,6 +2,7 @@
 
 mod control;
 mod data;
+mod dense;
 mod embedding;
 mod indexing;
 mod mapping;
@@ -23,6 +24,7 @@ pub(crate) fn globals() -> &'static Globals {
             .with(data::calls)
             .with(embedding::calls)
             .with(indexing::calls)
+            .with(dense::calls)
             .with(mapping::calls)
             .with(parameter::calls)
             .with(sparse::calls)
