@@ -41,9 +41,12 @@ pub struct ProgramOptions {
     /// Bind an input to a .npy file, or a sparse one to a .mtx file
     #[arg(short, long = "input", value_name = "NAME=FILE", value_parser = assignment)]
     pub inputs: Vec<(String, String)>,
-    /// Set a param()
+    /// Set a param(), or a model's symbolic dimension
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = assignment)]
     pub parameters: Vec<(String, String)>,
+    /// Give seeded values to a model's inputs that have no file
+    #[arg(long, value_name = "SEED", num_args = 0..=1, require_equals = true, default_missing_value = "0")]
+    pub random_inputs: Option<u64>,
 }
 
 /// Which machine to simulate.

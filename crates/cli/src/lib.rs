@@ -15,6 +15,7 @@ mod commands;
 mod diagnostic;
 mod files;
 mod guard;
+mod model;
 mod terminal;
 mod workload;
 

@@ -13,30 +13,62 @@ use crate::{
     bundled,
     files::{self, matrix_market, npy},
     guard,
+    model::ModelSource,
 };
 
 /// A program with its input files, which can be built for any target and parameters.
 pub struct Workload<'a> {
     library: &'a Library,
     bindings: Bindings,
-    source: Source,
+    recipe: Recipe,
     /// Holds the files that a bundled example refers to.
     _unpacked: Option<TempDir>,
+}
+
+/// What a graph is built from.
+enum Recipe {
+    Script(Source),
+    Model(ModelSource),
 }
 
 impl<'a> Workload<'a> {
     /// Reads the program, and opens its inputs.
     pub fn open(options: &ProgramOptions, library: &'a Library) -> Result<Self> {
         let name = options.program.to_string_lossy();
-        let (source, _unpacked) = match name.strip_prefix(bundled::PREFIX) {
-            Some(example) => unpack_example(example).map(|(source, folder)| (source, Some(folder)))?,
-            None => (Source::new(name, files::read_text(&options.program, SOURCE_BYTES)?), None),
+        let (recipe, _unpacked) = match name.strip_prefix(bundled::PREFIX) {
+            Some(example) => {
+                unpack_example(example).map(|(source, folder)| (Recipe::Script(source), Some(folder)))?
+            }
+            None if ModelSource::is_at(&options.program) => {
+                (Recipe::Model(ModelSource::open(options)?), None)
+            }
+            None => {
+                (Recipe::Script(Source::new(name, files::read_text(&options.program, SOURCE_BYTES)?)), None)
+            }
         };
-        Ok(Self { library, bindings: Bindings::open(&options.inputs)?, source, _unpacked })
+        if options.random_inputs.is_some() && matches!(recipe, Recipe::Script(_)) {
+            return Err(Error::new(Code::InvalidArgument, "`--random-inputs` is for ONNX models")
+                .help("in a program, give each input a `default = random()`"));
+        }
+        Ok(Self { library, bindings: Bindings::open(&options.inputs)?, recipe, _unpacked })
     }
 
     /// Builds the graph.
     pub fn build(&self, target: Target, parameters: BTreeMap<String, String>) -> Result<Program> {
+        let program = match &self.recipe {
+            Recipe::Script(source) => self.evaluate(source, target, parameters)?,
+            Recipe::Model(model) => model.build(target, &parameters, &self.bindings)?,
+        };
+        self.bindings.check(&program.inputs)?;
+        Ok(program)
+    }
+
+    fn evaluate(
+        &self,
+        source: &Source,
+        target: Target,
+        parameters: BTreeMap<String, String>,
+    ) -> Result<Program> {
         let headers = self
             .bindings
             .dense
@@ -49,9 +81,7 @@ impl<'a> Workload<'a> {
             dense: headers.collect(),
             sparse: self.bindings.sparse.clone(),
         };
-        let program = guard::with_memory_cap(|| ipusim_script::build(&self.source, settings))?;
-        self.bindings.check(&program.inputs)?;
-        Ok(program)
+        guard::with_memory_cap(|| ipusim_script::build(source, settings))
     }
 
     /// Compiles `program`. If it does not fit, its memory is saved as a `profile`, if one is wanted.
@@ -68,7 +98,9 @@ impl<'a> Workload<'a> {
     /// Saves `profile` with the program's text as it was built, which a bundled example has in no file.
     pub fn save_profile(&self, mut profile: Profile, path: &Path) -> Result<()> {
         let _span = tracing::info_span!("save profile").entered();
-        profile.add_source(&self.source.name, &self.source.text);
+        if let Recipe::Script(source) = &self.recipe {
+            profile.add_source(&source.name, &source.text);
+        }
         profile.save(path)
     }
 
@@ -85,14 +117,16 @@ impl<'a> Workload<'a> {
         });
         let (arrays, mut engine) = (arrays?, engine?);
         let _span = tracing::info_span!("write inputs").entered();
+        let alternative = match self.recipe {
+            Recipe::Script(_) => "give it a `default = random()`",
+            Recipe::Model(_) => "use `--random-inputs`",
+        };
         for (input, array) in inputs.into_iter().zip(arrays) {
             let array = match (array, &input.default) {
                 (Some(array), _) => Ok(array),
                 (None, Some(default)) => default.array(input.dtype, &input.shape),
-                (None, None) => Err(Error::new(Code::Unconnected, "it has no data").help(format!(
-                    "bind a file with `-i {}=FILE.npy`, or give it a `default = random()`",
-                    input.name
-                ))),
+                (None, None) => Err(Error::new(Code::Unconnected, "it has no data")
+                    .help(format!("bind a file with `-i {}=FILE.npy`, or {alternative}", input.name))),
             };
             engine.write(&input.name, array.map_err(|error| bindings::about(input, error))?)?;
         }

@@ -58,6 +58,27 @@ pub mod profile {
     };
 }
 
+/// ONNX models, as part of a graph.
+///
+/// ```no_run
+/// use ipusim::{onnx::{LoadOptions, Model}, prelude::*};
+///
+/// let mut graph = Graph::new(Target::mk2())?;
+/// let options = LoadOptions::default().dimension("batch_size", 1).dimension("sequence_length", 128);
+/// let ports = Model::open("bert.onnx")?.load(&mut graph, &options)?;
+///
+/// let mut engine = Engine::new(&graph)?;
+/// for input in &ports.inputs {
+///     let tensor = input.tensor();
+///     engine.write(input.name(), Array::random(tensor.dtype(), tensor.shape(), input.sample_range(), 0)?)?;
+/// }
+/// println!("{} cycles", engine.run()?.cycles.device());
+/// # Ok::<(), ipusim::Error>(())
+/// ```
+pub mod onnx {
+    pub use ipusim_onnx::{LoadOptions, Model, Port, Ports};
+}
+
 /// What most programs and codelets need.
 pub mod prelude {
     pub use crate::{

@@ -18,6 +18,7 @@ pub const RUN_EXAMPLES: &str = "\
 Examples:
   ipusim run example:dynamic_slice --set rows=8 --tiles 64
   ipusim run layer.star -i weights=w.mtx -i x=x.npy -o results
+  ipusim run bert.onnx --set batch_size=1 --set sequence_length=128 --random-inputs
   ipusim run layer.star --target bow --ipus 4 --sanitize --json";
 
 pub const CHECK_EXAMPLES: &str = "\

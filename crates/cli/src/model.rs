@@ -1,0 +1,80 @@
+//! Makes a program of an ONNX model.
+
+use std::{collections::BTreeMap, path::Path};
+
+use ipusim::{
+    Code, Error, Graph, Location, Result, Target,
+    onnx::{LoadOptions, Model, Port},
+};
+use ipusim_script::{Data, DenseInput, Input, Output, Program};
+
+use crate::{arguments::ProgramOptions, bindings::Bindings};
+
+/// A model, and the seed for its inputs that have no file.
+pub struct ModelSource {
+    model: Model,
+    location: Location,
+    seed: Option<u64>,
+}
+
+impl ModelSource {
+    /// Whether `path` is named as a model is.
+    pub fn is_at(path: &Path) -> bool {
+        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("onnx"))
+    }
+
+    /// Reads the model that `options` name.
+    pub fn open(options: &ProgramOptions) -> Result<Self> {
+        let location = Location::new(options.program.to_string_lossy(), 0, 0);
+        Ok(Self { model: Model::open(&options.program)?, location, seed: options.random_inputs })
+    }
+
+    /// Builds the graph. The model's parameters are its symbolic dimensions.
+    pub fn build(
+        &self,
+        target: Target,
+        parameters: &BTreeMap<String, String>,
+        bindings: &Bindings,
+    ) -> Result<Program> {
+        if let Some(name) = bindings.sparse.keys().next() {
+            return Err(Error::new(
+                Code::TypeMismatch,
+                format!("input `{name}` is bound to a sparse matrix"),
+            )
+            .help("a model's inputs are dense: save it with `numpy.save`"));
+        }
+        let mut options = LoadOptions::default();
+        for (name, text) in parameters {
+            let extent = text.parse().map_err(|_| {
+                Error::new(Code::InvalidArgument, format!("dimension `{name}` cannot be `{text}`"))
+                    .help("give a whole number")
+            })?;
+            options = options.dimension(name, extent);
+        }
+        let options =
+            bindings.dense.iter().fold(options, |options, (name, file)| options.shape(name, file.shape()));
+
+        let mut graph = Graph::new(target)?;
+        let ports = self.model.load(&mut graph, &options)?;
+        let output = |port: &Port| Output::Dense { name: port.name().to_owned(), int64: port.is_int64() };
+        Ok(Program {
+            graph,
+            inputs: ports.inputs.iter().map(|port| self.input(port)).collect(),
+            outputs: ports.outputs.iter().map(output).collect(),
+            parameters: self.model.dimensions().into_iter().map(str::to_owned).collect(),
+        })
+    }
+
+    fn input(&self, port: &Port) -> Input {
+        let (name, range) = (port.name(), port.sample_range());
+        let random =
+            |seed| Data::Random { low: range.start, high: range.end, seed: seed ^ Data::seed_for(name) };
+        Input::Dense(DenseInput {
+            name: name.to_owned(),
+            dtype: port.tensor().dtype(),
+            shape: port.tensor().shape().to_vec(),
+            default: self.seed.map(random),
+            location: self.location.clone(),
+        })
+    }
+}

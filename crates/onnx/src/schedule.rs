@@ -1,0 +1,59 @@
+//! Drops what no output needs, and orders the rest.
+
+use std::{cmp::Reverse, collections::BinaryHeap};
+
+use ipusim_core::Result;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::node::{Body, Node, invalid};
+
+/// The position of the node that makes each value.
+pub fn producers(nodes: &[Node]) -> FxHashMap<&str, usize> {
+    let outputs =
+        nodes.iter().enumerate().flat_map(|(at, node)| node.outputs.iter().map(move |name| (&**name, at)));
+    outputs.filter(|(name, _)| !name.is_empty()).collect()
+}
+
+/// Leaves each needed node after those that it reads from, and otherwise in the file's order. Outputs of
+/// nodes that nothing reads lose their names.
+pub fn schedule(body: &mut Body) -> Result<()> {
+    let producers = producers(&body.nodes);
+    let mut defined: FxHashSet<&str> = body.constants.keys().map(String::as_str).collect();
+    defined.extend(body.inputs.iter().map(|input| &*input.name));
+    let mut outputs = body.nodes.iter().flat_map(|node| &node.outputs);
+    if let Some(name) = outputs.find(|name| !name.is_empty() && !defined.insert(name)) {
+        return Err(invalid(format!("`{name}` is defined twice")));
+    }
+
+    let mut needed = FxHashSet::default();
+    let mut awaited: Vec<Option<usize>> = vec![None; body.nodes.len()];
+    let mut readers = vec![Vec::new(); body.nodes.len()];
+    let mut pending: Vec<&str> = body.outputs.iter().map(String::as_str).collect();
+    while let Some(name) = pending.pop() {
+        needed.insert(name.to_owned());
+        if let Some(&at) = producers.get(name).filter(|&&at| awaited[at].is_none()) {
+            let reads = body.nodes[at].reads();
+            let sources: Vec<_> = reads.iter().filter_map(|name| producers.get(name)).collect();
+            sources.iter().for_each(|&&source| readers[source].push(at));
+            awaited[at] = Some(sources.len());
+            pending.extend(reads);
+        }
+    }
+
+    let mut ready: BinaryHeap<_> =
+        (0..awaited.len()).filter(|&at| awaited[at] == Some(0)).map(Reverse).collect();
+    let mut unplaced: Vec<_> = body.nodes.drain(..).map(Some).collect();
+    while let Some(Reverse(at)) = ready.pop() {
+        body.nodes.extend(unplaced[at].take());
+        for &reader in &readers[at] {
+            awaited[reader] = awaited[reader].map(|count| count - 1);
+            ready.extend((awaited[reader] == Some(0)).then_some(Reverse(reader)));
+        }
+    }
+    if let Some(stuck) = unplaced.iter().zip(awaited).find_map(|(node, awaited)| awaited.and(node.as_ref())) {
+        return Err(invalid(format!("node `{}` depends on a cycle", stuck.name)));
+    }
+    let outputs = body.nodes.iter_mut().flat_map(|node| &mut node.outputs);
+    outputs.filter(|name| !needed.contains(*name)).for_each(String::clear);
+    Ok(())
+}

@@ -1,0 +1,170 @@
+//! The types and shapes of a model's inputs, and what fixes their symbolic dimensions.
+
+use std::collections::BTreeMap;
+
+use ipusim_core::{Code, Error, Result, ensure, text};
+use rten_onnx::onnx::{DataType, ValueInfoProto};
+
+use crate::value::Type;
+
+/// What [`Model::load`](crate::Model::load) needs to make a model's shapes static.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct LoadOptions {
+    dimensions: BTreeMap<String, usize>,
+    shapes: BTreeMap<String, Vec<usize>>,
+}
+
+impl LoadOptions {
+    /// Sets a symbolic dimension. One with no name goes by its input and position, as in `x.0`.
+    pub fn dimension(mut self, name: &str, extent: usize) -> Self {
+        self.dimensions.insert(name.to_owned(), extent);
+        self
+    }
+
+    /// Sets the shape of an input, and with it the symbolic dimensions that the input has. An input that has
+    /// an initializer is a constant unless its shape is set.
+    pub fn shape(mut self, input: &str, shape: &[usize]) -> Self {
+        self.shapes.insert(input.to_owned(), shape.to_vec());
+        self
+    }
+
+    pub(crate) fn has_shape(&self, input: &str) -> bool {
+        self.shapes.contains_key(input)
+    }
+
+    /// The shape of each of `inputs`.
+    pub(crate) fn resolve(&self, inputs: &[&Declared]) -> Result<Vec<Vec<usize>>> {
+        let symbols = symbols(inputs.iter().copied());
+        check_names("dimension", self.dimensions.keys(), &symbols)?;
+        check_names(
+            "input",
+            self.shapes.keys(),
+            &inputs.iter().map(|input| &*input.name).collect::<Vec<_>>(),
+        )?;
+
+        let given =
+            self.dimensions.iter().map(|(symbol, &extent)| (&**symbol, (extent, "as it was set".to_owned())));
+        let mut known: BTreeMap<_, _> = given.collect();
+        for input in inputs {
+            if let Some(shape) = self.shapes.get(&input.name) {
+                input.unify(shape, &mut known)?;
+            }
+        }
+        let open: Vec<&str> = symbols.into_iter().filter(|symbol| !known.contains_key(symbol)).collect();
+        if !open.is_empty() {
+            let flags: Vec<String> = open.iter().map(|symbol| format!("--set {symbol}=N")).collect();
+            return Err(Error::new(
+                Code::ShapeMismatch,
+                format!("nothing gives the extent of `{}`", open.join("`, `")),
+            )
+            .help(format!(
+                "bind the inputs to files, or use `{}` (`LoadOptions` in Rust)",
+                flags.join(" ")
+            )));
+        }
+        let extent = |dimension: &Dimension| match dimension {
+            Dimension::Fixed(extent) => *extent,
+            Dimension::Symbolic(symbol) => known[&**symbol].0,
+        };
+        let shape = |input: &&Declared| match (self.shapes.get(&input.name), &input.shape) {
+            (Some(shape), _) => Ok(shape.clone()),
+            (None, Some(dimensions)) => Ok(dimensions.iter().map(extent).collect()),
+            (None, None) => {
+                Err(Error::new(Code::ShapeMismatch, format!("input `{}` declares no shape", input.name))
+                    .help("bind it to a file (`LoadOptions::shape` in Rust)"))
+            }
+        };
+        inputs.iter().map(shape).collect()
+    }
+}
+
+fn check_names<'a>(what: &str, mut given: impl Iterator<Item = &'a String>, known: &[&str]) -> Result<()> {
+    given.find(|name| !known.contains(&name.as_str())).map_or(Ok(()), |stray| {
+        Err(Error::new(Code::UnknownName, format!("the model has no {what} `{stray}`"))
+            .help(text::suggest(stray, known.iter().copied())))
+    })
+}
+
+/// The symbolic dimensions of `inputs`, each once.
+pub fn symbols<'a>(inputs: impl Iterator<Item = &'a Declared>) -> Vec<&'a str> {
+    let mut symbols = Vec::new();
+    for dimension in inputs.flat_map(|input| input.shape.iter().flatten()) {
+        if let Dimension::Symbolic(symbol) = dimension
+            && !symbols.contains(&symbol.as_str())
+        {
+            symbols.push(symbol);
+        }
+    }
+    symbols
+}
+
+/// An input, as the model declares it.
+pub struct Declared {
+    pub name: String,
+    stored: Option<DataType>,
+    shape: Option<Vec<Dimension>>,
+}
+
+enum Dimension {
+    Fixed(usize),
+    Symbolic(String),
+}
+
+impl Declared {
+    pub fn element(&self) -> Result<Type> {
+        let not_tensor = || {
+            Error::new(Code::Unsupported, "it is not a tensor").help("sequences and maps are not supported")
+        };
+        let element = self.stored.ok_or_else(not_tensor).and_then(Type::from_onnx);
+        element.map_err(|error| error.context(format!("input `{}`", self.name)))
+    }
+
+    /// Checks `shape` against the declaration. Its symbols join those `known`, each with its source.
+    fn unify<'a>(&'a self, shape: &[usize], known: &mut BTreeMap<&'a str, (usize, String)>) -> Result<()> {
+        let (name, Some(declared)) = (&self.name, &self.shape) else { return Ok(()) };
+        let fits = |(dimension, extent): (&Dimension, &usize)| match dimension {
+            Dimension::Fixed(fixed) => fixed == extent,
+            Dimension::Symbolic(_) => true,
+        };
+        if declared.len() != shape.len() || !declared.iter().zip(shape).all(fits) {
+            let words = declared.iter().map(|dimension| match dimension {
+                Dimension::Fixed(extent) => extent.to_string(),
+                Dimension::Symbolic(symbol) => symbol.clone(),
+            });
+            return Err(Error::new(Code::ShapeMismatch, format!("input `{name}` is given shape {shape:?}"))
+                .help(format!("the model takes [{}]", words.collect::<Vec<_>>().join(", "))));
+        }
+        for (dimension, &extent) in declared.iter().zip(shape) {
+            if let Dimension::Symbolic(symbol) = dimension {
+                let (first, source) =
+                    known.entry(symbol).or_insert_with(|| (extent, format!("in input `{name}`")));
+                ensure!(
+                    *first == extent,
+                    ShapeMismatch,
+                    "`{symbol}` is {extent} in input `{name}`, but {first} {source}"
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+impl From<ValueInfoProto> for Declared {
+    fn from(proto: ValueInfoProto) -> Self {
+        let name = proto.name.unwrap_or_default();
+        let tensor = proto.r#type.and_then(|declared| declared.tensor_type).unwrap_or_default();
+        let dimensions = |shape: rten_onnx::onnx::TensorShapeProto| {
+            let dimensions = shape.dim.into_iter().enumerate().map(|(position, dimension)| {
+                // Exporters write an unknown extent as -1 or as `?` too.
+                let symbol = dimension.dim_param.filter(|symbol| !matches!(&**symbol, "" | "?"));
+                match dimension.dim_value.map(usize::try_from) {
+                    Some(Ok(extent)) => Dimension::Fixed(extent),
+                    _ => Dimension::Symbolic(symbol.unwrap_or_else(|| format!("{name}.{position}"))),
+                }
+            });
+            dimensions.collect()
+        };
+        Self { stored: tensor.elem_type, shape: tensor.shape.map(dimensions), name }
+    }
+}
