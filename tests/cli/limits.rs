@@ -35,6 +35,7 @@ fn huge_values_are_refused() {
 #[cfg(target_os = "linux")]
 fn an_allocation_past_the_memory_cap_is_a_diagnostic() {
     assert_limit("x = [0]\nx *= 2000000000", "memory");
+    assert_limit("x = list(range(1 << 30))", "memory");
 }
 
 #[test]

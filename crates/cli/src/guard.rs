@@ -1,55 +1,92 @@
-//! Keeps a program from taking the host down, or ending in a signal.
+//! Keeps a program from taking the host down, hanging, or ending in a signal.
 //!
-//! Starlark looks at its heap only now and then, and prints and hashes values by recursion. So the system
-//! caps the memory, and the abort that follows a failed allocation or a full stack becomes a diagnostic.
-//! Unlike a child process, this costs nothing at start-up.
+//! Starlark checks its limits only between its own steps, and a single one, such as printing a list, can take
+//! any amount of memory, stack or time. So the system caps those, and what it does when a cap is reached
+//! becomes a diagnostic. Unlike a child process, this costs nothing at start-up.
 
 #![allow(unsafe_code)]
 
-use std::fs;
+use std::{fs, panic, ptr, thread};
 
 /// Memory that building a Starlark program may take, beyond what the process has by then.
-pub const BUILD_BYTES: u64 = 4 << 30;
+const BUILD_BYTES: u64 = 4 << 30;
+/// Processor time that it may take.
+const BUILD_SECONDS: libc::time_t = 120;
 
-extern "C" fn exit_with_diagnostic(_signal: libc::c_int) {
-    const MESSAGE: &str = "error[limit]: ipusim ran out of host memory or stack\n  \
-        = help: look for a list or a string that grows, or nests, without bound\n";
+extern "C" fn exit_with_diagnostic(signal: libc::c_int) {
+    let message = match signal {
+        libc::SIGVTALRM => {
+            "error[limit]: building takes more than two minutes of processor time\n  \
+            = help: a `for` loop runs while building; `repeat` loops on the device\n"
+        }
+        _ => {
+            "error[limit]: ipusim ran out of host memory or stack\n  \
+            = help: look for a list or a string that grows, or nests, without bound\n"
+        }
+    };
     // SAFETY: both calls are async-signal-safe, and the pointer and length are those of a static string.
     unsafe {
-        libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
+        libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
         libc::_exit(1);
     }
 }
 
-/// From now on an abort ends the process with a `limit` error and status 1, and a file that passes the
-/// system's size limit is a failed write.
-pub fn report_aborts() {
+/// From now on, running out of memory or stack ends the process with a `limit` error and status 1, and a file
+/// that passes the system's size limit is a failed write.
+pub fn report_exhaustion() {
+    let handler = exit_with_diagnostic as *const () as libc::sighandler_t;
     // SAFETY: the handler has the signature that `signal` expects, and does only async-signal-safe things.
     unsafe {
-        libc::signal(libc::SIGABRT, exit_with_diagnostic as *const () as libc::sighandler_t);
+        libc::signal(libc::SIGABRT, handler);
+        libc::signal(libc::SIGVTALRM, handler);
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
     }
+    // Where Rust's allocator would abort, Starlark's heap panics.
+    const HEAP_PANICS: [&str; 3] = ["out of memory", "must not exceed", "capacity overflow"];
+    let usual = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        let message = panic.payload_as_str().unwrap_or_default();
+        let is_building = thread::current().name() == Some(ipusim_script::THREAD_NAME);
+        if is_building && HEAP_PANICS.iter().any(|sign| message.contains(sign)) {
+            exit_with_diagnostic(libc::SIGABRT);
+        }
+        usual(panic);
+    }));
 }
 
-/// Runs `build` with at most [`BUILD_BYTES`] of further memory.
+/// Runs `build` within [`BUILD_BYTES`] and [`BUILD_SECONDS`].
 ///
-/// The cap is lifted afterwards, since the engine reserves far more tile memory than it touches.
-pub fn with_memory_cap<T>(build: impl FnOnce() -> T) -> T {
-    let mut usual = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: the pointer is to a live `rlimit`.
-    if unsafe { libc::getrlimit(libc::RLIMIT_DATA, &mut usual) } != 0 {
-        return build();
-    }
-    // SAFETY: the pointer is to a live `rlimit`. A failure leaves the limit as it was.
-    let set = |limit: libc::rlimit| unsafe { libc::setrlimit(libc::RLIMIT_DATA, &limit) };
-    let cap = data_bytes().map_or(usual.rlim_cur, |used| usual.rlim_cur.min(used + BUILD_BYTES));
-    set(libc::rlimit { rlim_cur: cap, ..usual });
+/// The caps are lifted afterwards: the engine reserves far more tile memory than it touches, and a run has
+/// its own bound.
+pub fn with_caps<T>(build: impl FnOnce() -> T) -> T {
+    let usual = replace_memory_cap(|usual| data_bytes().map_or(usual, |used| usual.min(used + BUILD_BYTES)));
+    set_timer(BUILD_SECONDS);
     let result = build();
-    set(usual);
+    set_timer(0);
+    replace_memory_cap(|_| usual);
     result
 }
 
-/// What counts against the cap so far, where the system tells.
+/// Returns the old cap. Where the system refuses the new one, the build goes on without it.
+fn replace_memory_cap(new: impl FnOnce(u64) -> u64) -> u64 {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: both pointers are to a live `rlimit`.
+    unsafe {
+        libc::getrlimit(libc::RLIMIT_DATA, &mut limit);
+        libc::setrlimit(libc::RLIMIT_DATA, &libc::rlimit { rlim_cur: new(limit.rlim_cur), ..limit });
+    }
+    limit.rlim_cur
+}
+
+/// Asks for `SIGVTALRM` after this much processor time, or never if it is 0.
+fn set_timer(seconds: libc::time_t) {
+    let after = |tv_sec| libc::timeval { tv_sec, tv_usec: 0 };
+    let timer = libc::itimerval { it_value: after(seconds), it_interval: after(0) };
+    // SAFETY: the first pointer is to a live `itimerval`, and the second may be null.
+    unsafe { libc::setitimer(libc::ITIMER_VIRTUAL, &timer, ptr::null_mut()) };
+}
+
+/// What counts against the memory cap so far, where the system tells.
 fn data_bytes() -> Option<u64> {
     let status = fs::read_to_string("/proc/self/status").ok()?;
     let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmData:"))?.trim_end_matches("kB");

@@ -29,11 +29,11 @@ use crate::arguments::Cli;
 
 /// Runs the command line with the process's arguments, and the codelets of `library`.
 ///
-/// It takes over the process: it handles aborts, limits memory while a program builds, and may leave memory
-/// for the system to reclaim. Call it once, from `main`, and return its result.
+/// It takes over the process: it handles aborts, limits memory and time while a program builds, and may leave
+/// memory for the system to reclaim. Call it once, from `main`, and return its result.
 pub fn main(library: Library) -> ExitCode {
     let Cli { command, verbose } = Cli::parse();
-    guard::report_aborts();
+    guard::report_exhaustion();
     if verbose > 0 {
         let level = if verbose == 1 { tracing::Level::INFO } else { tracing::Level::TRACE };
         let log = tracing_subscriber::fmt().with_writer(io::stderr).with_max_level(level).with_target(false);

@@ -81,7 +81,7 @@ impl<'a> Workload<'a> {
             dense: headers.collect(),
             sparse: self.bindings.sparse.clone(),
         };
-        guard::with_memory_cap(|| ipusim_script::build(source, settings))
+        guard::with_caps(|| ipusim_script::build(source, settings))
     }
 
     /// Compiles `program`. If it does not fit, its memory is saved as a `profile`, if one is wanted.

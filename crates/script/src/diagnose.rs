@@ -45,7 +45,9 @@ fn location(span: &FileSpan) -> Location {
 /// One of Starlark's own messages, with a remedy where it differs from Python.
 fn explained(message: &str) -> Error {
     const LONGEST: usize = 400;
-    const REMEDIES: [(&str, &str); 6] = [
+    const REMEDIES: [(&str, &str); 8] = [
+        ("`[,]` not supported on type `tensor`", "write `t[i][j]`, or `t.slice(begin, end, dim)`"),
+        ("expected `typing.Callable`", "give the function itself, or a `lambda`, and do not call it"),
         ("keyword `while`", "loop over a `range` while building, or use `repeat_while` on the device"),
         ("keyword `import`", "programs import nothing: every call is built in"),
         ("keyword `is`", "write `== None` or `!= None`"),

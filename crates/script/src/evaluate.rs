@@ -14,6 +14,9 @@ use starlark_syntax::syntax::module::AstModuleFields;
 
 use crate::{Program, Settings, Source, builder::Builder, calls, diagnose, limits, parse};
 
+/// The name of the thread that evaluates a program.
+pub const THREAD_NAME: &str = "build";
+
 /// Starlark recurses over syntax, calls and values. Only the part that is touched costs memory.
 const STACK_BYTES: usize = 256 << 20;
 
@@ -27,7 +30,7 @@ thread_local! {
 pub fn build(source: &Source, settings: Settings) -> Result<Program> {
     let _span = tracing::info_span!("build").entered();
     thread::scope(|scope| {
-        let thread = thread::Builder::new().name("build".to_owned()).stack_size(STACK_BYTES);
+        let thread = thread::Builder::new().name(THREAD_NAME.to_owned()).stack_size(STACK_BYTES);
         let running = thread.spawn_scoped(scope, || evaluate(source, settings)).map_err(|cause| {
             Error::new(Code::Limit, format!("the host cannot start a thread to build on: {cause}"))
         })?;

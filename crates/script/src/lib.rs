@@ -27,7 +27,7 @@ mod parse;
 mod program;
 mod tensor;
 
-pub use evaluate::build;
+pub use evaluate::{THREAD_NAME, build};
 pub use program::{Data, DenseInput, Input, Output, Program, Settings, Source};
 
 /// What a module of calls needs.

@@ -84,7 +84,13 @@ impl TensorValue {
             shape.push(if open == Some(dim) { 1 } else { Size::unpack_value_err(extent)?.0 });
         }
         if let Some(dim) = open {
-            shape[dim] = self.len() / shape.iter().fold(1_usize, |all, &one| all.saturating_mul(one)).max(1);
+            let (all, given) = (self.len(), shape.iter().fold(1_usize, |all, &one| all.saturating_mul(one)));
+            if given == 0 || !all.is_multiple_of(given) {
+                let message =
+                    format!("{all} elements do not divide by {given}, so no extent can stand for -1");
+                return Err(starlark::Error::new_native(Error::new(Code::ShapeMismatch, message)));
+            }
+            shape[dim] = all / given;
         }
         Ok(shape)
     }
