@@ -92,11 +92,11 @@ output("y", constant([[tile, begin, end] for tile, runs in enumerate(tile_mappin
 }
 
 #[test]
-fn a_program_as_windows_saves_it_gives_the_same_result() {
+fn a_program_as_other_editors_save_it_gives_the_same_result() {
     let source = "# résumé\ndef values():\n    return [1, \\\n        len('''é\n''')]\noutput('y é', constant(values()))\n";
     let windows = format!("\u{feff}{}", source.replace('\n', "\r\n"));
     let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [source.as_bytes(), windows.as_bytes(), &utf16] {
+    for bytes in [source.as_bytes(), windows.as_bytes(), &utf16, source.replace('\n', "\r").as_bytes()] {
         let folder = Folder::new();
         folder.write("mon modèle.star", bytes);
         assert!(folder.call(["run", "mon modèle.star", "-o", "my out"]).status.success());

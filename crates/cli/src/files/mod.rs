@@ -27,14 +27,18 @@ pub fn open(path: &Path) -> Result<(File, u64)> {
     Ok((File::open(path).map_err(|cause| bad_file(path, cause))?, metadata.len()))
 }
 
-/// The text of a file of at most `limit` bytes. Bytes that are not UTF-8 become replacement characters, which
-/// do no harm in a comment.
+/// The text of a file of at most `limit` bytes, with every line ending in `\n`. Bytes that are not UTF-8
+/// become replacement characters, which do no harm in a comment.
 pub fn read_text(path: &Path, limit: usize) -> Result<String> {
     let (mut file, length) = open(path)?;
     ensure!(length <= limit as u64, Limit, "{} is larger than {}", path.display(), text::bytes(limit as u64));
+    if length == 0 {
+        return Err(bad_file(path, "the file is empty"));
+    }
     let mut bytes = Vec::new();
     file.read_to_end(&mut bytes).map_err(|cause| bad_file(path, cause))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
 }
 
 /// Refuses a `destination` that is the very file that it would be made from.
