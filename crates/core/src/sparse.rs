@@ -5,6 +5,8 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::{Result, ensure, limits};
 
+type Entry = (u32, u32, f32);
+
 /// A sparse matrix on the host: `(row, column, value)` entries in row-major order, one for each position.
 ///
 /// An entry whose value is zero is still part of the pattern.
@@ -23,7 +25,9 @@ impl SparseMatrix {
             let inside = (row as usize) < shape[0] && (column as usize) < shape[1];
             ensure!(inside, OutOfBounds, "entry ({row}, {column}) is outside a {shape:?} matrix");
         }
-        entries.sort_by_key(|&(row, column, _)| u64::from(row) << 32 | u64::from(column));
+        if !entries.is_sorted_by_key(|&(row, column, _)| (row, column)) {
+            sort(&mut entries, shape);
+        }
         entries.dedup_by(|later, kept| {
             let same = (later.0, later.1) == (kept.0, kept.1);
             if same {
@@ -66,6 +70,27 @@ impl SparseMatrix {
     }
 }
 
+/// A stable sort into row-major order. Counting is several times faster than comparing, unless the matrix is
+/// so empty that the counts would outweigh it.
+fn sort(entries: &mut [Entry], [rows, columns]: [usize; 2]) {
+    fn distribute(from: &[Entry], to: &mut [Entry], keys: usize, key: impl Fn(&Entry) -> u32) {
+        let mut next = vec![0; keys + 1];
+        from.iter().for_each(|entry| next[key(entry) as usize + 1] += 1);
+        (1..keys).for_each(|key| next[key] += next[key - 1]);
+        for entry in from {
+            let place = &mut next[key(entry) as usize];
+            to[*place] = *entry;
+            *place += 1;
+        }
+    }
+    if rows.max(columns) > 4 * entries.len() {
+        return entries.sort_by_key(|&(row, column, _)| (row, column));
+    }
+    let mut by_column = vec![(0, 0, 0.0); entries.len()];
+    distribute(entries, &mut by_column, columns, |entry| entry.1);
+    distribute(&by_column, entries, rows, |entry| entry.0);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -74,6 +99,16 @@ mod tests {
     fn entries_are_sorted_and_duplicates_add() {
         let matrix = SparseMatrix::new([2, 3], vec![(1, 0, 1.0), (0, 2, 5.0), (1, 0, -1.0)]).unwrap();
         assert_eq!(matrix.entries(), [(0, 2, 5.0), (1, 0, 0.0)]);
+    }
+
+    #[test]
+    fn full_and_nearly_empty_matrices_sort_alike() {
+        let sorted = SparseMatrix::random([20, 30], 0.3, 1).unwrap().entries;
+        assert!(sorted.is_sorted_by_key(|&(row, column, _)| (row, column)));
+        for shape in [[20, 30], [1 << 30, 30]] {
+            let reversed = sorted.iter().rev().copied().collect();
+            assert_eq!(SparseMatrix::new(shape, reversed).unwrap().entries, sorted);
+        }
     }
 
     #[test]

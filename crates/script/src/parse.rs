@@ -24,7 +24,8 @@ pub(crate) fn parse(source: &Source) -> Result<AstModule> {
     let (name, most) = (&source.name, text::bytes(limits::SOURCE_BYTES as u64));
     ensure!(source.text.len() <= limits::SOURCE_BYTES, Limit, "{name} is larger than {most}");
     check_depth(&CodeMap::new(name.clone(), source.text.clone()))?;
-    let mut syntax = AstModule::parse(name, source.text.clone(), &DIALECT).map_err(diagnose::from_starlark)?;
+    let mut syntax =
+        AstModule::parse(name, source.text.clone(), &DIALECT).map_err(diagnose::from_starlark)?;
     syntax.replace_binary_operators(&operators::replacements());
     Ok(syntax)
 }

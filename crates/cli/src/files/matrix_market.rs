@@ -7,6 +7,7 @@ use std::{
 };
 
 use ipusim::{Code, Error, Location, Result, SparseMatrix};
+use ipusim_core::ensure;
 
 use super::read_text;
 
@@ -18,9 +19,9 @@ const BANNER: &str = "%%MatrixMarket matrix coordinate real general";
 /// Reads a matrix. The entries of a symmetric one are mirrored, and duplicates add.
 pub fn read(path: &Path) -> Result<SparseMatrix> {
     let text = read_text(path, LARGEST_FILE)?;
-    let mut lines = Lines { rest: &text, number: 0 };
-    parse(&mut lines).map_err(|error| {
-        let location = Location::new(path.to_string_lossy(), lines.number.max(1), 0);
+    let mut words = Words { rest: &text, line: 1 };
+    parse(&mut words).map_err(|error| {
+        let location = Location::new(path.to_string_lossy(), words.line, 0);
         error.context(&location).label(location, "")
     })
 }
@@ -47,38 +48,53 @@ fn malformed(problem: impl Into<String>) -> Error {
     Error::new(Code::BadFile, problem)
 }
 
-/// The lines that are not blank, trimmed and counted.
-struct Lines<'text> {
+/// Reads words in one pass, and counts lines.
+struct Words<'text> {
     rest: &'text str,
-    number: u32,
+    line: u32,
 }
 
-impl<'text> Lines<'text> {
-    fn next(&mut self) -> Option<&'text str> {
-        while !self.rest.is_empty() {
-            let line;
-            (line, self.rest) = self.rest.split_once('\n').unwrap_or((self.rest, ""));
-            self.number += 1;
-            if !line.trim_ascii().is_empty() {
-                return Some(line.trim_ascii());
-            }
+impl<'text> Words<'text> {
+    fn split_off(&mut self, belongs: impl Fn(u8) -> bool) -> &'text str {
+        let length = self.rest.bytes().position(|byte| !belongs(byte)).unwrap_or(self.rest.len());
+        let taken;
+        (taken, self.rest) = self.rest.split_at(length);
+        taken
+    }
+
+    fn rest_of_line(&mut self) -> &'text str {
+        self.split_off(|byte| byte != b'\n')
+    }
+
+    /// Moves to the next word, on any line. At the end of the file, the line stays that of the last word.
+    fn skip_blanks(&mut self) -> bool {
+        let blanks = self.split_off(|byte| byte <= b' ');
+        if !self.rest.is_empty() {
+            self.line += blanks.bytes().filter(|&byte| byte == b'\n').count() as u32;
         }
-        None
+        !self.rest.is_empty()
     }
 
-    /// The words of the next line that is not a comment.
-    fn next_words(&mut self) -> Option<Words<'text>> {
-        let line = std::iter::from_fn(|| self.next()).find(|line| !line.starts_with('%'))?;
-        Some(Words(line.split_ascii_whitespace()))
+    /// Moves to the next line that is neither blank nor a comment, if there is one.
+    fn next_line(&mut self) -> bool {
+        while self.skip_blanks() && self.rest.starts_with('%') {
+            self.rest_of_line();
+        }
+        !self.rest.is_empty()
     }
-}
 
-struct Words<'text>(std::str::SplitAsciiWhitespace<'text>);
+    /// The next word of this line, which is empty at its end.
+    fn word(&mut self) -> &'text str {
+        self.split_off(|byte| byte <= b' ' && byte != b'\n');
+        self.split_off(|byte| byte > b' ')
+    }
 
-impl Words<'_> {
     fn take<T>(&mut self, what: &str, parse: impl FnOnce(&str) -> Option<T>) -> Result<T> {
-        let word = self.0.next().ok_or_else(|| malformed(format!("the line ends where {what} should be")))?;
-        parse(word).ok_or_else(|| malformed(format!("`{word:.40}` is not {what}")))
+        let word = self.word();
+        parse(word).ok_or_else(|| match word {
+            "" => malformed(format!("the line ends where {what} should be")),
+            _ => malformed(format!("`{word:.40}` is not {what}")),
+        })
     }
 
     fn count<T: FromStr>(&mut self, what: &str) -> Result<T> {
@@ -94,13 +110,13 @@ impl Words<'_> {
         })
     }
 
-    fn end(mut self) -> Result<()> {
-        match self.0.next() {
-            Some(word) if !word.starts_with('%') => {
-                Err(malformed(format!("`{word:.40}` is one word too many")))
-            }
-            _ => Ok(()),
+    fn end_line(&mut self) -> Result<()> {
+        match self.word() {
+            "" => {}
+            comment if comment.starts_with('%') => _ = self.rest_of_line(),
+            word => return Err(malformed(format!("`{word:.40}` is one word too many"))),
         }
+        Ok(())
     }
 }
 
@@ -154,41 +170,38 @@ impl Banner {
     }
 }
 
-fn parse(lines: &mut Lines) -> Result<SparseMatrix> {
-    let banner = Banner::parse(lines.next().unwrap_or_default())?;
-    let mut size =
-        lines.next_words().ok_or_else(|| malformed("the file ends before the size of the matrix"))?;
+fn parse(words: &mut Words) -> Result<SparseMatrix> {
+    words.skip_blanks();
+    let banner = Banner::parse(words.rest_of_line())?;
+    ensure!(words.next_line(), BadFile, "the file ends before the size of the matrix");
     let shape @ [rows, columns]: [u32; 2] =
-        [size.count("a number of rows")?, size.count("a number of columns")?];
-    let count = if banner.dense { 0 } else { size.count("a number of entries")? };
-    size.end()?;
-    if banner.mirror.is_some() && rows != columns {
-        return Err(malformed(format!("a symmetric matrix must be square, not {rows} by {columns}")));
-    }
+        [words.count("a number of rows")?, words.count("a number of columns")?];
+    let count = if banner.dense { 0 } else { words.count("a number of entries")? };
+    words.end_line()?;
+    let square = banner.mirror.is_none() || rows == columns;
+    ensure!(square, BadFile, "a symmetric matrix must be square, not {rows} by {columns}");
 
     // The count may be a lie, but the file's length is not.
-    let mut entries = Vec::with_capacity((lines.rest.len() / "1 1\n".len()).min(count));
+    let mut entries = Vec::with_capacity((words.rest.len() / "1 1\n".len()).min(count));
     let mut store = |row, column, value: f32| {
         entries.push((row, column, value));
         entries.extend(banner.mirror.filter(|_| row != column).map(|sign| (column, row, sign * value)));
     };
     if banner.dense {
         for (row, column) in banner.positions(shape) {
-            let mut words =
-                lines.next_words().ok_or_else(|| malformed("the file ends before its last value"))?;
+            ensure!(words.next_line(), BadFile, "the file ends before its last value");
             let value = words.value()?;
-            words.end()?;
+            words.end_line()?;
             if value != 0.0 {
                 store(row, column, value);
             }
         }
     }
     for read in 0..count {
-        let cut_short = || malformed(format!("the file ends after {read} of its {count} entries"));
-        let mut words = lines.next_words().ok_or_else(cut_short)?;
+        ensure!(words.next_line(), BadFile, "the file ends after {read} of its {count} entries");
         let (row, column): (u32, u32) = (words.count("a row")?, words.count("a column")?);
         let value = if banner.pattern { 1.0 } else { words.value()? };
-        words.end()?;
+        words.end_line()?;
         if !(1..=rows).contains(&row) || !(1..=columns).contains(&column) {
             return Err(malformed(format!(
                 "entry ({row}, {column}) is outside the {rows} by {columns} matrix"
@@ -197,9 +210,7 @@ fn parse(lines: &mut Lines) -> Result<SparseMatrix> {
         }
         store(row - 1, column - 1, value);
     }
-    if lines.next_words().is_some() {
-        return Err(malformed("there are more entries than the size line declares"));
-    }
+    ensure!(!words.next_line(), BadFile, "there are more entries than the size line declares");
     SparseMatrix::new(shape.map(|extent| extent as usize), entries)
 }
 
