@@ -47,6 +47,7 @@ fn outputs_appear_together_or_not_at_all_and_stay_in_their_folder() {
     assert!(folder.refused("run program.star -o out").contains("error[bad-file]"));
     assert_eq!(fs::read_dir(folder.path("out")).unwrap().count(), 1);
 
+    assert!(folder.refused("run program.star -o program.star").contains("takes a folder"));
     folder.ok("run program.star -o other");
     assert_eq!(folder.load::<i32>("other/..%2Ffirst.npy"), (vec![], vec![1]));
 }

@@ -11,11 +11,34 @@ use starlark::values::{Heap, UnpackValue};
 
 use crate::{builder::Builder, evaluate, limits, toolkit::*};
 
-/// The function that stands for each operator.
-pub(crate) fn replacements() -> HashMap<String, String> {
-    [("+", "add"), ("-", "sub"), ("*", "mul"), ("/", "div"), ("==", "eq"), ("!=", "ne")]
-        .map(|(operator, name)| (operator.to_owned(), format!("__{name}__")))
-        .into()
+macro_rules! operators {
+    ($($symbol:literal => fn $name:ident($left:ident, $right:ident, $eval:ident) { $($body:tt)* })*) => {
+        /// The name of the function that stands for each operator.
+        pub(crate) fn replacements() -> HashMap<String, String> {
+            [$(($symbol.to_owned(), stringify!($name).to_owned())),*].into()
+        }
+
+        #[starlark_module]
+        pub(crate) fn functions(builder: &mut GlobalsBuilder) {$(
+            fn $name<'v>(
+                #[starlark(require = pos)] $left: Value<'v>,
+                #[starlark(require = pos)] $right: Value<'v>,
+                $eval: &mut Evaluator<'v, '_, '_>,
+            ) -> starlark::Result<Value<'v>> { $($body)* }
+        )*}
+    };
+}
+
+operators! {
+    "+" => fn __add__(left, right, eval) { arithmetic([left, right], ops::add, Value::add, eval) }
+    "-" => fn __sub__(left, right, eval) { arithmetic([left, right], ops::sub, Value::sub, eval) }
+    "/" => fn __div__(left, right, eval) { arithmetic([left, right], ops::div, Value::div, eval) }
+    "*" => fn __mul__(left, right, eval) {
+        check_repetition(left, right).and(check_repetition(right, left))?;
+        arithmetic([left, right], ops::mul, Value::mul, eval)
+    }
+    "==" => fn __eq__(left, right, eval) { Ok(eval.heap().alloc(equality(left, right)?)) }
+    "!=" => fn __ne__(left, right, eval) { Ok(eval.heap().alloc(!equality(left, right)?)) }
 }
 
 /// The operands, if they are a tensor and a tensor or a number, in either order.
@@ -62,56 +85,6 @@ fn equality<'v>(left: Value<'v>, right: Value<'v>) -> starlark::Result<bool> {
     match tensor_operands(left, right)? {
         Some(_) => Err(compared()),
         None => left.equals(right),
-    }
-}
-
-#[starlark_module]
-pub(crate) fn functions(builder: &mut GlobalsBuilder) {
-    fn __add__<'v>(
-        #[starlark(require = pos)] left: Value<'v>,
-        #[starlark(require = pos)] right: Value<'v>,
-        eval: &mut Evaluator<'v, '_, '_>,
-    ) -> starlark::Result<Value<'v>> {
-        arithmetic([left, right], ops::add, Value::add, eval)
-    }
-
-    fn __sub__<'v>(
-        #[starlark(require = pos)] left: Value<'v>,
-        #[starlark(require = pos)] right: Value<'v>,
-        eval: &mut Evaluator<'v, '_, '_>,
-    ) -> starlark::Result<Value<'v>> {
-        arithmetic([left, right], ops::sub, Value::sub, eval)
-    }
-
-    fn __mul__<'v>(
-        #[starlark(require = pos)] left: Value<'v>,
-        #[starlark(require = pos)] right: Value<'v>,
-        eval: &mut Evaluator<'v, '_, '_>,
-    ) -> starlark::Result<Value<'v>> {
-        check_repetition(left, right).and(check_repetition(right, left))?;
-        arithmetic([left, right], ops::mul, Value::mul, eval)
-    }
-
-    fn __div__<'v>(
-        #[starlark(require = pos)] left: Value<'v>,
-        #[starlark(require = pos)] right: Value<'v>,
-        eval: &mut Evaluator<'v, '_, '_>,
-    ) -> starlark::Result<Value<'v>> {
-        arithmetic([left, right], ops::div, Value::div, eval)
-    }
-
-    fn __eq__<'v>(
-        #[starlark(require = pos)] left: Value<'v>,
-        #[starlark(require = pos)] right: Value<'v>,
-    ) -> starlark::Result<bool> {
-        equality(left, right)
-    }
-
-    fn __ne__<'v>(
-        #[starlark(require = pos)] left: Value<'v>,
-        #[starlark(require = pos)] right: Value<'v>,
-    ) -> starlark::Result<bool> {
-        Ok(!equality(left, right)?)
     }
 }
 

@@ -59,6 +59,10 @@ impl Options {
 }
 
 pub fn run(options: &Options, library: &Library) -> Result<()> {
+    // Better to say so now than after a long run.
+    if let Some(file) = options.output.as_deref().filter(|path| path.exists() && !path.is_dir()) {
+        return Err(files::bad_file(file, "`-o` takes a folder, and this is a file"));
+    }
     let workload = Workload::open(&options.program, library)?;
     let program = options.build(&workload)?;
     let profile = options.profile.as_deref();
