@@ -7,7 +7,7 @@ pub const SYNTAX_DEPTH: usize = 2000;
 /// Function calls inside one another.
 pub const CALL_DEPTH: usize = 1000;
 /// Calls and loop iterations while building.
-pub const BUILD_STEPS: u64 = 100_000_000;
+pub const BUILD_STEPS: u64 = 50_000_000;
 /// Bytes of lists, strings and other values that a program makes while building.
 pub const HEAP_BYTES: usize = 2 << 30;
 /// Items in a list or a string that `*` repeats.
