@@ -15,6 +15,10 @@
 
 // Starlark's derives write `unsafe` impls, and name a platform that this compiler does not know.
 #![allow(unsafe_code, unexpected_cfgs)]
+#![allow(
+    clippy::too_many_arguments,
+    reason = "a call has a parameter for each keyword that programs may give"
+)]
 
 mod arguments;
 mod builder;

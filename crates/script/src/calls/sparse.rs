@@ -115,7 +115,6 @@ fn matrix_for(builder: &Builder, name: &str, default: Option<&RandomSparse>) -> 
 
 #[starlark_module]
 pub(super) fn calls(builder: &mut GlobalsBuilder) {
-    #[allow(clippy::too_many_arguments, reason = "programs pass most of them by name")]
     fn sparse_input(
         name: &str,
         dtype: Named<DType>,
