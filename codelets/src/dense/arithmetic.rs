@@ -1,18 +1,16 @@
 //! What each operator means, as loops that the host vectorises.
 
 use ipusim_core::{Code, Error, Result};
-use pulp::Arch;
 
 use super::{
     BinaryOp, ReduceOp, UnaryOp, math,
-    number::{Number, Wide, map},
+    number::{Number, Wide, map, vectorized},
 };
 
-/// One loop for each operator, compiled for the best instructions that the host has. Codelets check types
-/// first, so an operator that is not listed never arrives.
+/// One loop for each operator. Codelets check types first, so an operator that is not listed never arrives.
 macro_rules! loops {
     ($op:ident, $out:ident <- $item:pat in $items:expr; $($variant:pat => $value:expr,)*) => {
-        Arch::new().dispatch(
+        vectorized(
             #[inline(always)]
             || match $op {
                 $($variant => for (out, $item) in $out.iter_mut().zip($items) {

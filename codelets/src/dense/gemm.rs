@@ -34,10 +34,10 @@ impl Product<'_> {
 
     /// Computes up to `VECTORS` vectors of columns, from `first_column` on.
     #[inline(always)]
-    fn strip<S: Simd, const VECTORS: usize>(&mut self, simd: S, first_column: usize) {
+    fn strip<S: Simd, const VECTORS: usize>(&mut self, simd: S, first_column: usize, panel: &mut [S::f32s]) {
         let width = (VECTORS * S::F32_LANES).min(self.columns - first_column);
         let rows = self.out.len() / self.columns;
-        let mut panel = [[simd.splat_f32s(0.0); VECTORS]; PANEL_DEPTH];
+        let (panel, _) = panel.as_chunks_mut::<VECTORS>();
         for first_term in self.terms.clone().step_by(PANEL_DEPTH) {
             let panel = &mut panel[..PANEL_DEPTH.min(self.terms.end - first_term)];
             for (term, vectors) in (first_term..).zip(panel.iter_mut()) {
@@ -123,11 +123,12 @@ impl WithSimd for Product<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
+        let mut panel = [simd.splat_f32s(0.0); 2 * PANEL_DEPTH];
         for first_column in (0..self.columns).step_by(2 * S::F32_LANES) {
             if self.columns - first_column > S::F32_LANES {
-                self.strip::<S, 2>(simd, first_column);
+                self.strip::<S, 2>(simd, first_column, &mut panel);
             } else {
-                self.strip::<S, 1>(simd, first_column);
+                self.strip::<S, 1>(simd, first_column, &mut panel);
             }
         }
     }

@@ -12,10 +12,12 @@ const VECTORS_PER_ROW: usize = 4;
 const WEIGHT_VECTORS_PER_CYCLE: usize = 2;
 /// Cycles in which the supervisor reads the state and the workers find their rows. Fitted, so that one pass
 /// takes as long as in PopLibs' `ConvPartial1x1` on a Bow tile.
-const SETUP_CYCLES: u64 = 133;
-/// In each pass the supervisor restarts the workers, and each fills and drains the unit's pipeline.
+const SETUP_CYCLES: u64 = 121;
+/// Cycles in which the supervisor steps its pointers and restarts the workers for a pass. An estimate.
 const PASS_CYCLES: u64 = 16;
-const PASS_SLOTS: u64 = 18;
+/// Slots in which a worker enters a pass, and fills and drains the unit's pipeline. Fitted to whole products
+/// with four rows, which are nearly all passes.
+const PASS_SLOTS: u64 = 20;
 
 /// A tile's accumulating matrix product (AMP) unit, for one choice of types.
 ///

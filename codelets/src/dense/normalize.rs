@@ -2,11 +2,10 @@
 
 use ipusim_core::{DType, Result, Target, ensure};
 use ipusim_sim::codelet::{Codelet, Compute, Cost, Input, Output, Work, Worker};
-use pulp::Arch;
 
 use super::{
     ReduceOp, math,
-    number::{Number, map, narrowing, widened},
+    number::{Number, narrowing, vectorized, widened},
     reduce::fold,
     sweep,
 };
@@ -63,17 +62,14 @@ impl<T: Number<Wide = f32>> Compute for Softmax<'_, T> {
 }
 
 fn softmax(input: &[f32], out: &mut [f32], width: usize) {
-    Arch::new().dispatch(
+    vectorized(
         #[inline(always)]
         || {
             for (row, out) in input.chunks_exact(width).zip(out.chunks_exact_mut(width)) {
                 let greatest = fold(ReduceOp::Max, row, |x| x);
-                map(
-                    row,
-                    out,
-                    #[inline(always)]
-                    |x| math::exp(x - greatest),
-                );
+                for (share, x) in out.iter_mut().zip(row) {
+                    *share = math::exp(x - greatest);
+                }
                 let scale = 1.0 / fold(ReduceOp::Add, out, |x| x);
                 for share in out {
                     *share *= scale;

@@ -40,6 +40,14 @@ pub trait Number: Element {
     fn from_integer(value: i64) -> Self;
 }
 
+/// Runs an `#[inline(always)]` closure, compiled for the best instructions that the host has.
+///
+/// The bound matters: a closure that is inferred to be `FnMut` is called through a shim that is not inlined.
+#[inline(always)]
+pub fn vectorized(loops: impl FnOnce()) {
+    pulp::Arch::new().dispatch(loops);
+}
+
 /// Writes `function` of each input.
 #[inline(always)]
 pub fn map<In: Copy, Out>(input: &[In], out: &mut [Out], function: impl Fn(In) -> Out) {

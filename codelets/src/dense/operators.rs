@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use ipusim_core::{Code, DType, Error, Result, ensure, text};
+use ipusim_core::{Code, DType, Error, Result, text};
 use ipusim_sim::{choices, codelet::Work};
 
 /// Instructions for an integer division or power, which the tile does in software. An estimate.
@@ -85,9 +85,13 @@ impl Domain {
             Self::Integers => (dtype.is_integer(), "integers"),
             Self::Truths => (dtype == DType::Bool, "bool"),
         };
-        ensure!(holds, TypeMismatch, "`{name}` takes {members}, not {dtype}; use `cast` first");
-        Ok(())
+        if holds { Ok(()) } else { Err(wrong_type(name, members, dtype)) }
     }
+}
+
+#[cold]
+fn wrong_type(name: &str, members: &str, dtype: DType) -> Error {
+    Error::new(Code::TypeMismatch, format!("`{name}` takes {members}, not {dtype}")).help("use `cast` first")
 }
 
 /// Adds simple operations, on the pipeline that `dtype` uses.
@@ -129,7 +133,7 @@ impl UnaryOp {
 
 impl BinaryOp {
     /// The type of its result for elements of `dtype`, if it takes them.
-    #[inline]
+    #[inline(always)]
     pub fn result_type(self, dtype: DType) -> Result<DType> {
         use BinaryOp::*;
         let domain = match self {

@@ -1,15 +1,15 @@
 use ipusim_core::{Bool, DType, Element, Result, Target, ensure};
 use ipusim_sim::codelet::{Codelet, Compute, Cost, Input, Output, Work, Worker};
-use pulp::Arch;
 
 use super::{
     ReduceOp,
-    number::{Number, Wide, narrowing, widened},
+    number::{Number, Wide, narrowing, vectorized, widened},
     operators::simple_ops,
 };
 
-/// Slots in which a worker loads the vertex's state and finds its share. An estimate.
-const SETUP_SLOTS: u64 = 30;
+/// Slots in which a worker loads the vertex's state and finds its share. Fitted to PopLibs' reduction of a
+/// few partials, on Graphcore's cycle-accurate simulator.
+const SETUP_SLOTS: u64 = 40;
 /// Slots to clear the accumulators, read them back and store them, for each vector of results.
 const RESULT_SLOTS: u64 = 6;
 /// Running results for a row: each takes every eighth term, and they are joined pairwise at the end.
@@ -35,8 +35,10 @@ pub struct Reduce<'tile, In: Number = f32, Out: Number = f32> {
 impl Reduce<'_> {
     /// The cost of a block of this `[outer, terms, inner]` shape.
     pub fn cost(target: &Target, op: ReduceOp, dtype: DType, [outer, terms, inner]: [usize; 3]) -> Cost {
+        // The terms of a column are separate partials, each found through a pointer of its own.
+        let loads = Work::new().loads(if inner == 1 { 1 } else { 2 });
         // Sums go to accumulators as they are loaded. The other joins need an instruction of their own.
-        let work = simple_ops(Work::new().loads(1), dtype, if op == ReduceOp::Add { 1 } else { 2 });
+        let work = simple_ops(loads, dtype, if op == ReduceOp::Add { 1 } else { 2 });
         let lanes = target.lanes(dtype);
         let (strands, len) =
             if inner == 1 { (outer, terms) } else { (outer * inner.div_ceil(lanes), terms * lanes) };
@@ -78,7 +80,7 @@ impl ReduceOp {
 
 fn reduce<W: Wide>(op: ReduceOp, input: &[W], out: &mut [W], terms: usize, inner: usize) {
     // Naming each operator gives it loops of its own.
-    Arch::new().dispatch(
+    vectorized(
         #[inline(always)]
         || match op {
             ReduceOp::Add => reduce_by(ReduceOp::Add, input, out, terms, inner),
