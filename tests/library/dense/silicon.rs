@@ -1,4 +1,4 @@
-//! Simulated cycles beside published measurements from Bow chips. `docs/ops.md` gives the sources.
+//! Simulated cycles beside published measurements from Bow chips. `docs/accuracy.md` gives the sources.
 
 use ipusim::ops::{self, MatMulOptions};
 

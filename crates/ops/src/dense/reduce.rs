@@ -6,7 +6,7 @@
 use std::{array, iter};
 
 use ipusim_codelets::dense::{Reduce, ReduceOp};
-use ipusim_core::{Code, DType, Element, Error, Result, Target, ensure, with_element};
+use ipusim_core::{Code, DType, Element, Error, Result, Target, with_element};
 use ipusim_graph::{Cut, Graph, Grid, Layout, Op, Tensor, Vertices, op};
 
 use super::{
@@ -46,8 +46,11 @@ pub fn reduce(graph: &mut Graph, x: &Tensor, join: ReduceOp, dims: &[usize]) -> 
 
 /// Checks that `x` has a dimension `dim`.
 pub(super) fn check_dim(x: &Tensor, dim: usize) -> Result<()> {
-    ensure!(dim < x.rank(), OutOfBounds, "a tensor of shape {:?} has no dimension {dim}", x.shape());
-    Ok(())
+    if dim < x.rank() {
+        return Ok(());
+    }
+    Err(Error::new(Code::OutOfBounds, format!("a tensor of shape {:?} has no dimension {dim}", x.shape()))
+        .help("dimensions count from 0"))
 }
 
 /// The view of `x` as `[outer, terms, inner]`, and the shape of the result.

@@ -8,7 +8,7 @@ use ipusim_graph::{Cut, Grid, Layout, Op, Tensor, Vertices, concat};
 
 use super::{
     plan::{BATCH, K, M, MatMulPlan, N},
-    planner::{Blocks, Problem, count, share_of_sum},
+    planner::{Blocks, Problem, count, share},
 };
 use crate::dense::estimate::piece_len;
 
@@ -30,11 +30,11 @@ pub(super) struct Tiling {
 
 impl Tiling {
     pub fn new(op: &Op, problem: &Problem, plan: &MatMulPlan) -> Self {
-        let Problem { extents, partials, .. } = *problem;
+        let Problem { extents, dtype, partials, .. } = *problem;
         let blocks = problem.blocks(op.target(), plan);
         let parts = count(extents, blocks.tile);
         let grid = Grid::new(op.tiles().start, &parts);
-        Self { grid, extents, blocks, partials, terms: parts[K], lanes: op.target().lanes(partials) }
+        Self { grid, extents, blocks, partials, terms: parts[K], lanes: op.target().lanes(dtype) }
     }
 
     pub fn shape(&self, dims: [usize; 3]) -> [usize; 3] {
@@ -46,25 +46,25 @@ impl Tiling {
         array::from_fn(|at| Cut { dim: leading + at, axis: dims[at], size: self.blocks.tile[dims[at]] })
     }
 
-    /// Where an operand is best kept.
-    pub fn home(&self, dims: [usize; 3]) -> Layout {
-        self.grid.home(&self.shape(dims), &self.cuts(dims, 0))
+    /// The same cuts, and one more that shares each block among the tiles which work on it.
+    fn shared_cuts(&self, dims: [usize; 3], leading: usize) -> [Cut; 4] {
+        let axis = [M, K, N].into_iter().find(|dim| !dims.contains(dim)).expect("a matrix lacks one");
+        let sharers = count(self.extents, self.blocks.tile)[axis];
+        let (dim, size) = share(dims.map(|dim| self.blocks.tile[dim]), sharers, self.lanes);
+        let [batch, rows, columns] = self.cuts(dims, leading);
+        [batch, rows, columns, Cut { dim: leading + dim, axis, size }]
     }
 
-    /// Cuts that give each element of the result to one of the tiles with a partial sum of it.
-    fn result_cuts(&self, leading: usize) -> [Cut; 4] {
-        let (dim, size) = share_of_sum(OUT.map(|dim| self.blocks.tile[dim]), self.terms, self.lanes);
-        let [batch, m, n] = self.cuts(OUT, leading);
-        [batch, m, n, Cut { dim: leading + dim, axis: K, size }]
+    /// Where an operand or the result is best kept: every tile then sends, or adds, about as much.
+    pub fn home(&self, dims: [usize; 3]) -> Layout {
+        self.grid.layout(&self.shape(dims), &self.shared_cuts(dims, 0))
     }
 
     /// The product of `[batch, m, k]` and `[batch, k, n]`.
     pub fn multiply(&self, op: &mut Op, a: &Tensor, b: &Tensor) -> Result<Tensor> {
         op.lay_out(a, &self.home(A));
         op.lay_out(b, &self.home(B));
-        let shape = self.shape(OUT);
-        let out =
-            op.temporary("matmul", a.dtype(), &shape, &self.grid.layout(&shape, &self.result_cuts(0)))?;
+        let out = op.temporary("matmul", a.dtype(), &self.shape(OUT), &self.home(OUT))?;
         let Blocks { tile, pass } = self.blocks;
         let windows =
             |dim: usize| (0..tile[dim]).step_by(pass[dim]).map(move |at| at..tile[dim].min(at + pass[dim]));
@@ -128,12 +128,12 @@ impl Tiling {
             return Ok(());
         }
 
-        let results = self.grid.layout(out.shape(), &self.result_cuts(0));
+        let results = self.home(OUT);
         let finish = if self.terms == 1 {
             Vertices::of::<Cast>(&results).connect("input", &sums, &blocks)
         } else {
             Vertices::of::<Reduce>(&results)
-                .connect("input", &sums, &self.grid.layout(&shape, &self.result_cuts(1)))
+                .connect("input", &sums, &self.grid.layout(&shape, &self.shared_cuts(OUT, 1)))
                 .set("op", ReduceOp::Add)
                 .set_by_tile("inner", |tile| results.len_on(tile))
         };

@@ -122,6 +122,8 @@ struct Shapes {
     /// Those of `a` and `b` once their batches are broadcast.
     stretched: [Vec<usize>; 2],
     result: Vec<usize>,
+    /// Elements in the operands and the result, which are live throughout.
+    live_elements: usize,
 }
 
 impl Shapes {
@@ -129,7 +131,7 @@ impl Shapes {
         if a.is_empty() || b.is_empty() {
             return Err(Error::new(Code::ShapeMismatch, "a scalar has no matrix product").help("use `mul`"));
         }
-        element_count(a).and(element_count(b))?;
+        let operand_elements = element_count(a)? + element_count(b)?;
         let (a_batch, a_matrix) = a.split_at(a.len().saturating_sub(2));
         let (b_batch, b_matrix) = b.split_at(b.len().saturating_sub(2));
         let ((rows, k), (terms, columns)) = (a_matrix.split_at(a_matrix.len() - 1), b_matrix.split_at(1));
@@ -143,19 +145,17 @@ impl Shapes {
         }
         let batch = common_shape(a_batch, b_batch).map_err(|error| error.context("the batches"))?;
         let result = [&batch, rows, columns].concat();
-        element_count(&result)?;
+        let live_elements = operand_elements + element_count(&result)?;
         let [batches, m, n] = [&batch, rows, columns].map(|dims| dims.iter().product::<usize>());
-        let stretched_a = [&batch, a_matrix].concat();
         // With one right matrix for them all, the batches are just more rows.
-        Ok(if b_batch.iter().all(|&extent| extent == 1) {
-            Self { extents: [1, batches * m, k[0], n], stretched: [stretched_a, b.to_vec()], result }
+        let (extents, stretched_b) = if b_batch.iter().all(|&extent| extent == 1) {
+            ([1, batches * m, k[0], n], b.to_vec())
         } else {
-            Self {
-                extents: [batches, m, k[0], n],
-                stretched: [stretched_a, [&batch, b_matrix].concat()],
-                result,
-            }
-        })
+            ([batches, m, k[0], n], [&batch, b_matrix].concat())
+        };
+        let stretched = [[&batch, a_matrix].concat(), stretched_b];
+        element_count(&stretched[0]).and(element_count(&stretched[1]))?;
+        Ok(Self { extents, stretched, result, live_elements })
     }
 
     fn plan(&self, op: &Op, dtype: DType, options: &MatMulOptions) -> Result<(Problem, MatMulPlan)> {
@@ -174,11 +174,12 @@ impl Shapes {
 
         let (target, tiles, extents) =
             (op.target(), op.tiles().len(), self.extents.map(|extent| extent.max(1)));
-        let [batch, m, k, n] = extents;
-        let elements = element_count(&[batch, m, k])? + element_count(&[batch, k, n])? + batch * m * n;
-        // The operands and the result stay live, so temporaries share out what those leave.
-        let free = target.tile_bytes.saturating_sub(elements * dtype.size() / tiles);
-        let budget = ((proportion * target.tile_bytes as f64) as usize).min(free - free / 4);
+        let budget = match target.tile_bytes.checked_sub(self.live_elements * dtype.size() / tiles) {
+            // A quarter of what is free is left for code, uneven shares and gaps.
+            Some(free) => ((proportion * target.tile_bytes as f64) as usize).min(free - free / 4),
+            // No number of passes would help, and one pass gets to the compiler's account soonest.
+            None => usize::MAX,
+        };
         let problem = Problem { extents, dtype, partials, tiles, budget };
         let Some(plan) = plan else { return Ok((problem, problem.plan(target))) };
         let (needed, passes) = (plan.tiles(), plan.passes());

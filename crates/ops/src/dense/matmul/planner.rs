@@ -112,7 +112,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Every block worth trying. A further split of `n` never costs anything, so it takes the tiles left.
+    /// Every block worth trying. Splitting `n` takes the tiles left, or one fewer to keep tiles in pairs.
     fn tile_blocks(&self) -> Vec<[usize; 4]> {
         let Problem { extents, tiles, .. } = *self.problem;
         let [batches, ms, ks] = [BATCH, M, K].map(|dim| {
@@ -126,7 +126,12 @@ impl<'a> Planner<'a> {
         for &batch in &batches {
             for &m in ms.iter().take_while(|&m| batch * m <= tiles) {
                 for &k in ks.iter().take_while(|&k| batch * m * k <= tiles) {
-                    blocks.push(self.cut(extents, [batch, m, k, tiles / (batch * m * k)]));
+                    let block = self.cut(extents, [batch, m, k, tiles / (batch * m * k)]);
+                    blocks.push(block);
+                    let n = extents[N].div_ceil(block[N]);
+                    if n > 1 && n % 2 == 1 {
+                        blocks.push(self.cut(extents, [batch, m, k, n - 1]));
+                    }
                 }
             }
         }
@@ -146,13 +151,16 @@ impl<'a> Planner<'a> {
         let Problem { extents, dtype, partials, budget, .. } = *self.problem;
         let (parts, [batch, m, k, n]) = (count(extents, tile), pass);
         let (a_bytes, b_bytes) = (batch * m * k * dtype.size(), batch * k * n * dtype.size());
-        let received = a_bytes + b_bytes - b_bytes / parts[M];
+        // Neighbours along `n` get the same block of `a`, and a pair of tiles can pool its receive width.
+        let paired = self.target.paired_exchange && parts[N].is_multiple_of(2);
+        let width_factor = if paired { 2 } else { 1 };
+        let received = a_bytes / width_factor + b_bytes - b_bytes / parts[M];
         let mut cycles = superstep(self.target, received, self.unit.cost(pass));
 
         let sum_bytes = batch * m * n * partials.size();
         let mut bytes = a_bytes + b_bytes + sum_bytes;
         if parts[K] > 1 {
-            let (dim, size) = share_of_sum([batch, m, n], parts[K], self.target.lanes(partials));
+            let (dim, size) = share([batch, m, n], parts[K], self.target.lanes(dtype));
             let results = batch * m * n / [batch, m, n][dim] * size;
             let gathered = results * parts[K] * partials.size();
             let vertex = Reduce::cost(self.target, ReduceOp::Add, partials, [1, parts[K], results]);
@@ -173,11 +181,11 @@ pub(super) fn count(extents: [usize; 4], sizes: [usize; 4]) -> [usize; 4] {
     array::from_fn(|dim| extents[dim].div_ceil(sizes[dim]))
 }
 
-/// How the tiles that hold partial sums of one `[batch, m, n]` block share the adding: the dimension to cut,
-/// and the size of a piece. Of cuts that are as even, the outermost keeps the runs longest.
-pub(super) fn share_of_sum(block: [usize; 3], tiles: usize, lanes: usize) -> (usize, usize) {
-    let cuts =
-        [1, 1, lanes].into_iter().enumerate().map(|(dim, grain)| (dim, piece(block[dim], tiles, grain)));
-    let len: usize = block.iter().product();
-    cuts.min_by_key(|&(dim, size)| len / block[dim] * size).expect("there are three dimensions")
+/// How `tiles` share out a block that they all work on: the dimension to cut, and the size of a piece. It is
+/// the outermost cut that is nearly as even as any, since that keeps runs long. Rows are cut in whole vectors.
+pub(super) fn share(block: [usize; 3], tiles: usize, lanes: usize) -> (usize, usize) {
+    let cuts = [(0, 1), (1, 1), (2, lanes)].map(|(dim, grain)| (dim, piece(block[dim], tiles, grain)));
+    let len = |&(dim, size): &(usize, usize)| block.iter().product::<usize>() / block[dim] * size;
+    let least = cuts.iter().map(len).fold(usize::MAX, usize::min);
+    cuts.into_iter().find(|cut| len(cut) <= least + least / 3).expect("one cut gives the least")
 }
