@@ -101,6 +101,16 @@ fn creators_give_the_layout_that_unmapped_operands_get() -> Result<()> {
 }
 
 #[test]
+fn passes_stop_when_they_no_longer_save_memory() -> Result<()> {
+    let (mut graph, options) =
+        (Graph::new(Target::mk2())?, MatMulOptions::default().available_memory_proportion(0.0));
+    let mut plan = |size| ops::plan_matmul(&mut graph, DType::Float32, &[size; 2], &[size; 2], &options);
+    assert!((2..64).contains(&plan(1024)?.passes()));
+    assert_eq!(plan(32_768).unwrap_err().code(), Code::OutOfMemory);
+    Ok(())
+}
+
+#[test]
 fn bad_plans_and_options_are_refused() {
     let plan = |options: MatMulOptions| {
         let mut graph = Graph::new(Target::mk2())?;

@@ -5,7 +5,7 @@ mod plan;
 mod planner;
 
 use emit::Tiling;
-use ipusim_core::{Code, DType, Error, Result, element_count, ensure};
+use ipusim_core::{Code, DType, Error, Result, element_count, ensure, text};
 use ipusim_graph::{Graph, Layout, Op, Tensor, op};
 pub use plan::MatMulPlan;
 use planner::{MOST_PASSES, Problem};
@@ -174,6 +174,15 @@ impl Shapes {
 
         let (target, tiles, extents) =
             (op.target(), op.tiles().len(), self.extents.map(|extent| extent.max(1)));
+        let result_bytes = self.result.iter().product::<usize>() * dtype.size();
+        if result_bytes > tiles * target.tile_bytes {
+            let [needed, held] = [result_bytes, tiles * target.tile_bytes].map(|it| text::bytes(it as u64));
+            return Err(Error::new(
+                Code::OutOfMemory,
+                format!("the product takes {needed}, but its tiles hold {held}"),
+            )
+            .help("multiply a slice at a time, or use more chips"));
+        }
         let budget = match target.tile_bytes.checked_sub(self.live_elements * dtype.size() / tiles) {
             // A quarter of what is free is left for code, uneven shares and gaps.
             Some(free) => ((proportion * target.tile_bytes as f64) as usize).min(free - free / 4),

@@ -16,6 +16,10 @@ use crate::dense::estimate::{piece, superstep};
 pub(super) const MOST_PASSES: usize = 1024;
 /// The fewest passes that fit may leave a poor choice of blocks, so the search goes on this much longer.
 const SERIAL_ROUNDS_THAT_FIT: usize = 3;
+/// Two compute sets and the exchanges around them.
+const STEPS_IN_A_PASS: usize = 5;
+/// About the state of a product's vertex and of a sum's.
+const VERTEX_BYTES_IN_A_PASS: usize = 64;
 
 /// All that a plan depends on, beside the target.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -168,6 +172,10 @@ impl<'a> Planner<'a> {
             bytes = bytes.max(sum_bytes + gathered);
         }
         let passes: usize = count(tile, pass).iter().product();
+        // Passes are unrolled, so past some number their own code outweighs the buffers that they save.
+        let senders = parts[M] + parts[K] + parts[N];
+        let steps = STEPS_IN_A_PASS * self.target.step_code_bytes;
+        bytes += passes * (senders * self.target.message_code_bytes + steps + VERTEX_BYTES_IN_A_PASS);
         Estimate {
             excess_bytes: bytes.saturating_sub(budget),
             cycles: cycles * passes as u64,
