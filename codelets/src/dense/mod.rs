@@ -15,7 +15,7 @@ mod operators;
 mod reduce;
 mod scaled_add;
 mod select;
-mod sweep;
+pub(crate) mod sweep;
 mod unary;
 
 pub use binary::{Binary, BinaryBroadcast, BinaryNumber};

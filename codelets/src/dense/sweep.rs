@@ -5,7 +5,7 @@ use ipusim_sim::codelet::{Cost, Work};
 
 /// Slots in which a worker loads the vertex's state, finds its share and deals with a ragged end. Fitted to
 /// PopLibs' float addition on a Bow tile.
-const SETUP_SLOTS: u64 = 40;
+pub const SETUP_SLOTS: u64 = 40;
 
 /// The loop of an element-wise vertex, before its arithmetic.
 #[inline]

@@ -4,9 +4,10 @@ use ipusim_core::{DType, Result, Target, ensure};
 use ipusim_sim::codelet::{Codelet, Compute, Cost, Input, Output, Work, Worker};
 
 use super::{NO_ROW, expect_rows};
+use crate::dense::sweep::SETUP_SLOTS;
 
 /// The division is a multiplication and a shift; then come a multiplication and two additions.
-const WORK: Work = Work::new().setup(24).loads(1).integer_ops(5).stores(1).scalar();
+const WORK: Work = Work::new().setup(SETUP_SLOTS).loads(1).integer_ops(5).stores(1).scalar();
 
 /// Finds each lookup's row among the candidates that every block of the table gave for it.
 ///

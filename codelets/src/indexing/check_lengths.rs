@@ -3,7 +3,9 @@
 use ipusim_core::{Code, Error, Result};
 use ipusim_sim::codelet::{Codelet, Compute, Cost, Input, Work, Worker};
 
-const WORK: Work = Work::new().setup(16).loads(1).integer_ops(2).scalar();
+use crate::dense::sweep::SETUP_SLOTS;
+
+const WORK: Work = Work::new().setup(SETUP_SLOTS).loads(1).integer_ops(2).scalar();
 
 /// Faults if any sequence is longer than `max_length`.
 #[derive(Codelet)]

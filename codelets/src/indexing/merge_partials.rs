@@ -4,8 +4,7 @@ use ipusim_core::{DType, Result, Target, f16};
 use ipusim_sim::codelet::{Codelet, Compute, Cost, InOut, Input, Work, Worker};
 
 use super::{Accumulator, UpdateOp, expect_rows};
-
-const SETUP_SLOTS: u64 = 35;
+use crate::dense::sweep::SETUP_SLOTS;
 
 /// Reduces several partial tables with `op`, and combines the result with `base_t`.
 #[derive(Codelet)]

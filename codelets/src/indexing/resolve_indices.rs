@@ -4,9 +4,10 @@ use ipusim_core::{Element, Result};
 use ipusim_sim::codelet::{Codelet, Compute, Cost, Input, Output, Work, Worker};
 
 use super::{NO_ROW, OutOfRange, expect_rows, out_of_range::Starts};
+use crate::dense::sweep::SETUP_SLOTS;
 
 /// A comparison and a conditional move, and as much again for a negative index.
-const WORK: Work = Work::new().setup(24).loads(1).integer_ops(2).stores(1).scalar();
+const WORK: Work = Work::new().setup(SETUP_SLOTS).loads(1).integer_ops(2).stores(1).scalar();
 const FROM_END_OPS: u64 = 2;
 
 /// Checks indices of any integer type against `extent`, and writes them as unsigned offsets.

@@ -4,8 +4,9 @@ use ipusim_core::{Element, Result, ensure};
 use ipusim_sim::codelet::{Codelet, Compute, Cost, Input, Output, Work, Worker};
 
 use super::{NO_ROW, OutOfRange, expect_rows, out_of_range::Starts};
+use crate::dense::sweep::SETUP_SLOTS;
 
-const ROW_WORK: Work = Work::new().setup(30).stores(1).scalar();
+const ROW_WORK: Work = Work::new().setup(SETUP_SLOTS).stores(1).scalar();
 /// For each coordinate: check it, step and wrap the window, then multiply and add.
 const COORDINATE_LOADS: u64 = 3;
 const COORDINATE_OPS: u64 = 7;

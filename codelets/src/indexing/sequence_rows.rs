@@ -4,8 +4,8 @@ use ipusim_core::Result;
 use ipusim_sim::codelet::{Codelet, Compute, Cost, Input, Output, Worker};
 
 use super::{NO_ROW, expect_rows};
+use crate::dense::sweep::SETUP_SLOTS;
 
-const SETUP_SLOTS: u64 = 24;
 /// To load an entry and cut it to the worker's rows.
 const ENTRY_SLOTS: u64 = 10;
 const ROW_SLOTS: u64 = 2;
