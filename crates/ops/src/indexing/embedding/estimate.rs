@@ -32,7 +32,7 @@ pub fn estimate(target: &Target, problem: &Problem, blocks: Blocks, passes: usiz
         spans_chips: parts.iter().product::<usize>() > target.tiles_per_ipu,
         passes,
         lookups: problem.lookups.div_ceil(passes).div_ceil(blocks.lookup_parts).max(1),
-        in_place: [Home::Unplaced, Home::Planned(blocks)].contains(&problem.home),
+        in_place: problem.home == Home::Unplaced || problem.lies_in(blocks),
     };
     let slice = if problem.slices { model.slice() } else { Estimate::default() };
     let update = problem.update.map(|update| model.update(update)).unwrap_or_default();

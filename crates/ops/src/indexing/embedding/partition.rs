@@ -35,6 +35,13 @@ impl Blocks {
         ]
     }
 
+    /// One name for all blocks that keep a table of so many `rows` in the same place: a lone block that is
+    /// shared among tiles lies just as separate blocks on those tiles do.
+    pub fn home(self, rows: usize) -> Self {
+        let alike = self.rows == rows && rows.div_ceil(self.home_rows()) == self.lookup_parts;
+        if alike { Self { rows: self.home_rows(), lookup_parts: 1, ..self } } else { self }
+    }
+
     /// The most rows that a tile is home to.
     pub fn home_rows(&self) -> usize {
         self.rows.div_ceil(self.lookup_parts)

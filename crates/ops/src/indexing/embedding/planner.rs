@@ -26,7 +26,7 @@ const MOST_CACHED: usize = 4096;
 pub enum Home {
     /// It will go wherever the plan wants it.
     Unplaced,
-    /// It is laid out for a plan with these blocks.
+    /// It is laid out for any plan whose blocks have this [`Blocks::home`].
     Planned(Blocks),
     /// Any plan must fetch it.
     Elsewhere,
@@ -104,6 +104,11 @@ impl Problem {
         [rows, self.lookups].map(|rows| groups * rows * width * self.dtype.size() / self.tiles)
     }
 
+    /// Whether the table is already where a plan with these `blocks` keeps it.
+    pub fn lies_in(&self, blocks: Blocks) -> bool {
+        self.home == Home::Planned(blocks.home(self.shape[1]))
+    }
+
     /// Calls `visit` with the blocks worth trying. They do not depend on the lookups or the use, so any plan
     /// can take over a table that another laid out.
     fn for_each_candidate(&self, target: &Target, mut visit: impl FnMut(Blocks)) {
@@ -162,7 +167,7 @@ pub fn recognise(graph: &Graph, problem: &Problem, layout: &Layout) -> Home {
             && home == Home::Elsewhere
             && Partition::new(first_tile, problem.shape, blocks, 1).table_home(problem.shape) == *layout
         {
-            home = Home::Planned(blocks);
+            home = Home::Planned(blocks.home(problem.shape[1]));
         }
     });
     home
@@ -202,7 +207,7 @@ fn search(target: &Target, problem: &Problem) -> Result<Solution> {
     let mut best: Option<Solution> = None;
     problem.for_each_candidate(target, |blocks| {
         // A table that is in place may stay there, though this op has too few lookups to give each part one.
-        let stays = problem.home == Home::Planned(blocks) && problem.update != Some(UpdateOp::Set);
+        let stays = problem.lies_in(blocks) && problem.update != Some(UpdateOp::Set);
         if blocks.rows > problem.most_rows || blocks.lookup_parts > most_parts && !stays {
             return;
         }
