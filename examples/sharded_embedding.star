@@ -21,6 +21,7 @@ def look_up(ipu):
     # Rows of other shards are out of range here, and come back as zeros.
     return multi_slice(shard, indices - ipu * shard_rows, out_of_range = "skip", plan = plan)
 
+# Ops run one after another, so the chips take turns, and the others wait: see `sync` in the summary.
 found = on_ipu(0, lambda: look_up(0))
 for ipu in range(1, target.ipus):
     found = found + on_ipu(ipu, lambda: look_up(ipu))
