@@ -2,7 +2,10 @@
 
 use std::fs;
 
-use crate::support::{Folder, repository};
+use crate::{
+    cxx::compiler,
+    support::{Folder, repository},
+};
 
 #[test]
 fn every_example_runs_and_is_clean_under_the_sanitizer() {
@@ -13,6 +16,9 @@ fn every_example_runs_and_is_clean_under_the_sanitizer() {
         let file = entry.unwrap().file_name().into_string().unwrap();
         let Some(name) = file.strip_suffix(".star") else { continue };
         assert!(listing.contains(name), "{name} is not listed");
+        if folder.ok(&format!("examples {name}")).contains("add_codelets") && compiler::is_missing() {
+            continue;
+        }
         let plain = folder.json(&format!("run example:{name}"));
         let sanitized = folder.json(&format!("run example:{name} --sanitize"));
         assert_eq!(plain["cycles"], sanitized["cycles"], "{name}");

@@ -1,6 +1,7 @@
 //! End-to-end tests of the `ipusim` binary.
 
 mod commands;
+mod cxx;
 mod diagnostics;
 mod examples;
 mod limits;

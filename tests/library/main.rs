@@ -1,5 +1,6 @@
 //! End-to-end tests of the library.
 
+mod cxx;
 mod dense;
 mod indexing;
 mod profiles;

@@ -69,13 +69,12 @@ impl CxxCodelets {
 
     /// The class of this name, with its namespaces and template arguments: `ns::Scale<half, 4>`.
     pub fn get(&self, name: &str) -> Result<&Definition> {
-        let key = lookup_key(name);
-        if let Some(class) = self.classes.get(&key) {
+        if let Some(class) = self.classes.get(name).or_else(|| self.classes.get(&lookup_key(name))) {
             return class.as_ref().map_err(Error::clone);
         }
         let error = Error::new(Code::UnknownName, format!("there is no codelet `{name}`"))
             .help(text::suggest(name, self.iter().map(Definition::name)));
-        Err(match key.contains('<') {
+        Err(match name.contains('<') {
             true => {
                 error.note(format!("a template must be instantiated in its file: `template class {name};`"))
             }

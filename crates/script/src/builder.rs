@@ -5,7 +5,7 @@
 
 use std::{cell::RefCell, collections::BTreeSet, mem, path::PathBuf, sync::Arc};
 
-use ipusim::{Code, Error, Graph, Location, Result, Tensor};
+use ipusim::{Code, CxxCodelets, Error, Graph, Location, Result, Tensor};
 use rustc_hash::{FxHashMap, FxHashSet};
 use starlark::{
     codemap::{CodeMap, Span},
@@ -24,8 +24,8 @@ pub(crate) struct Builder {
     pub graph: Graph,
     pub settings: Settings,
     /// What paths in the program are relative to.
-    #[allow(dead_code)]
     pub folder: PathBuf,
+    pub cxx: Option<CxxCodelets>,
     pub parameters: BTreeSet<String>,
     /// Where the call being made stands.
     pub location: Location,
@@ -45,6 +45,7 @@ impl Builder {
             graph: Graph::new(settings.target.clone())?,
             settings,
             folder,
+            cxx: None,
             parameters: BTreeSet::new(),
             location: Location::new(codemap.filename(), 0, 0),
             inputs: Vec::new(),

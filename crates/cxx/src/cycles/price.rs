@@ -25,7 +25,7 @@ const LOOP_SETUP_SLOTS: u64 = 2;
 const SWITCH_SLOTS: u64 = 4;
 /// A multiplication by the reciprocal, and its corrections. An estimate.
 const CONSTANT_DIVIDE_SLOTS: u64 = 4;
-/// Whatever the chip does in software: integer division, doubles, trigonometry. An estimate.
+/// Whatever the chip does in software: integer division, doubles, trigonometry, printing. An estimate.
 const SOFTWARE_SLOTS: u64 = 40;
 
 const MATHS_IN_SOFTWARE: &[&str] = &[
@@ -266,6 +266,7 @@ fn call(statement: &Statement) -> Price {
     match statement.code.trim_start_matches("__builtin_") {
         // The runner charges these by their length.
         "memcpy" | "memmove" | "memset" => slots(0),
+        "printf" | "puts" | "putchar" => slots(SOFTWARE_SLOTS),
         name if name != statement.code || name.starts_with('.') => slots(1),
         _ => slots(1 + statement.operands.len() as u64),
     }

@@ -39,7 +39,7 @@ pub fn define(host: &Arc<Host>, unit: &Arc<Unit>, number: usize) -> Result<Defin
         tensors.clone().find(|(_, field)| field.name == *name).map(|(position, _)| position).ok_or_else(
             || {
                 Error::new(
-                    Code::UnknownName,
+                    Code::Program,
                     format!("a constraint on `{}` names no field: `{name}`", class.name),
                 )
                 .help(text::suggest(name, tensors.clone().map(|(_, field)| field.name.as_str())))

@@ -1,6 +1,7 @@
 //! The functions that programs call, an area to a file. `docs/programs.md` describes them.
 
 mod control;
+mod cxx;
 mod data;
 mod dense;
 mod embedding;
@@ -21,6 +22,7 @@ pub(crate) fn globals() -> &'static Globals {
         GlobalsBuilder::extended_by(&[Filter, Map, Partial, Print, StructType])
             .with(crate::operators::functions)
             .with(control::calls)
+            .with(cxx::calls)
             .with(data::calls)
             .with(dense::calls)
             .with(embedding::calls)

@@ -10,6 +10,7 @@ use starlark::{
     values::{NoSerialize, ProvidesStaticType, StarlarkValue, UnpackValue, dict::DictRef, starlark_value},
 };
 
+use super::cxx::find_codelet;
 use crate::toolkit::*;
 
 #[derive(Debug, ProvidesStaticType, NoSerialize, Allocative)]
@@ -67,7 +68,7 @@ fn methods(builder: &mut MethodsBuilder) {
         #[starlark(kwargs)] fields: DictRef<'v>,
         eval: &mut Evaluator<'v, '_, '_>,
     ) -> anyhow::Result<NoneType> {
-        let codelet = with_builder(eval, |builder| builder.settings.library.get(codelet).cloned())?;
+        let codelet = with_builder(eval, |builder| find_codelet(builder, codelet).cloned())?;
         let mut vertex = Vertex::new(&codelet);
         for (keyword, value) in fields.iter() {
             vertex = give(vertex, &codelet, keyword.unpack_str().unwrap_or_default(), value)?;

@@ -1,0 +1,81 @@
+//! C++ codelets in programs.
+
+use std::{fs, process::Command};
+
+use crate::support::Folder;
+
+#[path = "../../crates/cxx/tests/cxx/compiler.rs"]
+pub mod compiler;
+
+const CODELET: &str = r#"#include <poplar/Vertex.hpp>
+#include <scale.h>
+struct Scale : poplar::Vertex {
+  poplar::InOut<poplar::Vector<half>> x;
+  unsigned at;
+  void compute() {
+    x[at] = scale(x[at]);
+    printf("x[%u] is %.1f\n", at, x[at]);
+  }
+};"#;
+
+const PROGRAM: &str = r#"add_codelets("scale.cpp", include = ["headers"])
+add_codelets("helper.cpp")
+x = constant([1, 2], "float16")
+y = variable("y", "float16", [2])
+map_to(y, 3)
+copy(x, y)
+cs = compute_set("scale")
+given = {"cycles": param("cycles", 0)} if param("cycles", 0) else {}
+cs.add(param("class", "Scale"), 3, x = y, at = param("at", 1), **given)
+execute(cs)
+output("y", y)
+"#;
+
+/// A program in a folder of its own, so that its paths are not those of the command.
+fn project() -> Option<Folder> {
+    let folder = (!compiler::is_missing()).then(Folder::new)?;
+    fs::create_dir_all(folder.path("src/headers")).unwrap();
+    folder.write("src/headers/scale.h", "float scale(float);");
+    folder.write("src/helper.cpp", "float scale(float x) { return 3 * x; }");
+    folder.write("src/scale.cpp", CODELET);
+    folder.write("src/scale.star", PROGRAM);
+    Some(folder)
+}
+
+#[test]
+fn a_codelet_prints_once_and_not_into_the_json() {
+    let Some(folder) = project() else { return };
+    let output = folder.call(["run", "src/scale.star", "--json", "--sanitize"]);
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "x[1] is 6.0\n");
+    assert_eq!(serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()["vertices_run"], 1);
+}
+
+#[test]
+fn given_cycles_override_derived_ones_and_the_profile_says_which() {
+    let Some(folder) = project() else { return };
+    let row = |flags: &str| {
+        folder.ok(&format!("run src/scale.star --profile run.profile {flags}"));
+        let report = folder.ok("report run.profile");
+        report.lines().rfind(|line| line.trim_start().starts_with("Scale ")).unwrap().to_owned()
+    };
+    assert!(row("").contains("derived"));
+    let given = row("--set cycles=987");
+    assert!(given.contains("given") && given.contains("987"), "{given}");
+}
+
+#[test]
+fn a_fault_names_the_vertex_the_tile_and_both_lines() {
+    let Some(folder) = project() else { return };
+    insta::assert_snapshot!(folder.refused("run src/scale.star --sanitize --set at=2"));
+    assert!(folder.refused("run src/scale.star --set class=Scales").contains("did you mean `Scale`?"));
+}
+
+#[test]
+fn a_missing_compiler_is_explained() {
+    let folder = Folder::with_program("add_codelets(\"codelets.cpp\")");
+    let mut command = Command::new(env!("CARGO_BIN_EXE_ipusim"));
+    command.current_dir(folder.path(".")).env("IPUSIM_CXX", "no-such-compiler").env("NO_COLOR", "1");
+    let output = command.args(["run", "program.star"]).output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    insta::assert_snapshot!(String::from_utf8_lossy(&output.stderr));
+}
