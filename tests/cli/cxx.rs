@@ -71,6 +71,23 @@ fn a_fault_names_the_vertex_the_tile_and_both_lines() {
 }
 
 #[test]
+fn no_more_tiles_run_after_a_fault() {
+    let Some(folder) = project() else { return };
+    folder.write("src/helper.cpp", "#include <cstdio>\nfloat scale(float) { std::puts(\"ran\"); }");
+    let program = r#"add_codelets("scale.cpp", include = ["headers"])
+add_codelets("helper.cpp")
+x = input("x", "float16", [8, 2], default = 0)
+cs = compute_set("all")
+for tile in range(8):
+    cs.add("Scale", tile, x = x[tile], at = 0)
+execute(cs)
+output("x", x)"#;
+    folder.write("src/all.star", program);
+    let said = folder.refused("run src/all.star --threads 1");
+    assert!(said.starts_with("ran\nerror[fault]: `Scale` on tile 0"), "{said}");
+}
+
+#[test]
 fn a_missing_compiler_is_explained() {
     let folder = Folder::with_program("add_codelets(\"codelets.cpp\")");
     let mut command = Command::new(env!("CARGO_BIN_EXE_ipusim"));

@@ -11,7 +11,7 @@ use std::{
     slice,
     sync::{
         Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicU64, Ordering},
+        atomic::{AtomicU32, AtomicU64, Ordering},
     },
 };
 
@@ -93,6 +93,8 @@ pub struct Machine {
     lanes: Vec<crossbeam::utils::CachePadded<Mutex<Lane>>>,
     /// The compute cycles of each tile of the last compute set; empty unless profiling.
     tile_cycles: Vec<AtomicU64>,
+    /// The lowest tile that has failed in this compute set. Those above it need not run, and may be slow to fail.
+    failed_tile: AtomicU32,
 }
 
 impl Machine {
@@ -113,6 +115,7 @@ impl Machine {
             tags: sanitize.then(|| Memory::new(&executable.memory)).transpose()?,
             lanes: (0..threads).map(lane).collect::<Result<_>>()?,
             tile_cycles: (0..profiled_tiles).map(|_| AtomicU64::new(0)).collect(),
+            failed_tile: AtomicU32::new(u32::MAX),
             executable,
         })
     }
@@ -140,7 +143,10 @@ impl Machine {
                     lane.tally.cycles_by_codelet.resize(set.codelets.len(), 0);
                 }
                 for position in items {
-                    if let Err(failure) = self.run_tile(set, position, lane) {
+                    if set.tiles[position].tile < self.failed_tile.load(Ordering::Relaxed)
+                        && let Err(failure) = self.run_tile(set, position, lane)
+                    {
+                        self.failed_tile.fetch_min(failure.tile, Ordering::Relaxed);
                         lane.tally.fail(Some(failure));
                     }
                 }
@@ -327,6 +333,9 @@ impl<'run> Running<'_, 'run> {
                 *total = total.saturating_add(cycles);
             }
             total.fail(tally.failure);
+        }
+        if total.failure.is_some() {
+            self.machine.failed_tile.store(u32::MAX, Ordering::Relaxed);
         }
         total
     }
