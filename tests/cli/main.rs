@@ -5,6 +5,7 @@ mod cxx;
 mod diagnostics;
 mod examples;
 mod limits;
+mod onnx;
 mod profiles;
 mod programs;
 mod support;

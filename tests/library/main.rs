@@ -3,6 +3,7 @@
 mod cxx;
 mod dense;
 mod indexing;
+mod onnx;
 mod profiles;
 mod sparse;
 mod support;

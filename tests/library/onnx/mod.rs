@@ -1,0 +1,50 @@
+//! ONNX models, which the tests build.
+
+mod builder;
+mod files;
+mod graphs;
+mod operators;
+
+use builder::{Builder, Data, floats, longs};
+use ipusim::{
+    Summary,
+    onnx::{LoadOptions, Model},
+    prelude::*,
+};
+
+const OPSET: i64 = 21;
+
+fn small_graph() -> Graph {
+    Graph::new(Target::mk2().with_tiles(16)).unwrap()
+}
+
+fn open(builder: &Builder, opset: i64) -> Result<Model> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    builder.save(file.path(), opset);
+    Model::open(file.path())
+}
+
+/// Runs a model under the sanitizer, on data for its inputs in order.
+fn run(model: &Model, inputs: &[Data]) -> Result<(Vec<Array>, Summary)> {
+    let mut graph = small_graph();
+    let ports = model.load(&mut graph, &LoadOptions::default())?;
+    let mut engine = Engine::with_options(&graph, EngineOptions::default().sanitize(true).threads(1))?;
+    for (port, data) in ports.inputs.iter().zip(inputs) {
+        engine
+            .write(port.name(), Array::from_fn(port.tensor().dtype(), &data.shape, |at| data.values[at])?)?;
+    }
+    let summary = engine.run()?;
+    Ok((ports.outputs.iter().map(|port| engine.read(port.name()).unwrap()).collect(), summary))
+}
+
+#[track_caller]
+fn assert_close(found: &Array, wanted: &Data, what: &str) {
+    let close = |(found, wanted): (f64, &f64)| found == *wanted || (found - wanted).abs() < 1e-4;
+    let same = found.shape() == wanted.shape && found.to_f64().into_iter().zip(&wanted.values).all(close);
+    assert!(same, "{what}: found {found:?}, wanted {wanted:?}");
+}
+
+/// 0, 1, 2 and so on, in `shape`.
+fn counting(shape: &[usize]) -> Data {
+    floats(shape, 0..shape.iter().product::<usize>() as u32)
+}
