@@ -131,6 +131,7 @@ pub(super) fn fold<W: Wide>(op: ReduceOp, row: &[W], term: impl Fn(W) -> W) -> W
 
 #[cfg(test)]
 mod tests {
+    use ipusim_core::f16;
     use ipusim_sim::bench::Bench;
 
     use super::*;

@@ -4,7 +4,8 @@ use super::{Placement::*, *};
 
 type BinaryCall = fn(&mut Graph, Tensor, Tensor) -> Result<Tensor>;
 type UnaryCall = fn(&mut Graph, &Tensor) -> Result<Tensor>;
-type Reference = fn(f64, f64) -> f64;
+type BinaryReference = fn(f64, f64) -> f64;
+type UnaryReference = fn(f64) -> f64;
 
 /// A shape, and two that broadcast to it.
 fn broadcasts() -> impl Strategy<Value = [Vec<usize>; 3]> {
@@ -44,7 +45,7 @@ proptest! {
 
 #[test]
 fn binary_ops_follow_their_definitions() {
-    let on_numbers: [(BinaryCall, Reference); 13] = [
+    let on_numbers: [(BinaryCall, BinaryReference); 13] = [
         (ops::add, |a, b| a + b),
         (ops::mul, |a, b| a * b),
         (ops::div, |a, b| a / b),
@@ -59,14 +60,15 @@ fn binary_ops_follow_their_definitions() {
         (ops::equal, |a, b| (a == b).into()),
         (ops::not_equal, |a, b| (a != b).into()),
     ];
-    let on_integers: [(BinaryCall, Reference); 5] = [
+    let on_integers: [(BinaryCall, BinaryReference); 5] = [
         (ops::bitwise_and, |a, b| (a as i32 & b as i32).into()),
         (ops::bitwise_or, |a, b| (a as i32 | b as i32).into()),
         (ops::bitwise_xor, |a, b| (a as i32 ^ b as i32).into()),
         (ops::shift_left, |a, b| a * b.exp2()),
         (ops::shift_right, |a, b| (a / b.exp2()).floor()),
     ];
-    let on_truths: [(BinaryCall, Reference); 2] = [(ops::logical_and, f64::min), (ops::logical_or, f64::max)];
+    let on_truths: [(BinaryCall, BinaryReference); 2] =
+        [(ops::logical_and, f64::min), (ops::logical_or, f64::max)];
     for &dtype in DType::ALL {
         let (calls, least) = match dtype {
             DType::Bool => (on_truths.to_vec(), 0.0),
@@ -89,7 +91,7 @@ fn binary_ops_follow_their_definitions() {
 
 #[test]
 fn unary_ops_follow_their_definitions() {
-    let calls: [(UnaryCall, fn(f64) -> f64); 17] = [
+    let calls: [(UnaryCall, UnaryReference); 17] = [
         (ops::neg, |x| -x),
         (ops::abs, f64::abs),
         (ops::sign, |x| if x == 0.0 { x } else { x.signum() }),
