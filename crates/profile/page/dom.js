@@ -31,17 +31,14 @@ export function keyed(colourName, ...label) {
 }
 
 /**
- * A bar split by phase, at its full width when `cycles` is `longest`.
+ * A bar split by phase, at its full width when the time on the device is `longest`.
  * @param {Cycles} cycles
  * @param {number} longest
  */
-export function phaseBar({ total, compute, exchange, sync, host }, longest) {
-  const phases = { compute, exchange, sync, host };
+export function phaseBar({ compute, exchange, sync }, longest) {
   const bar = make("div", "phases");
-  bar.title = `${total} cycles: ${Object.entries(phases)
-    .map((phase) => phase.join(" "))
-    .join(", ")}`;
-  for (const [phase, part] of Object.entries(phases).filter(([, part]) => part > 0)) {
+  bar.title = `compute ${compute}, exchange ${exchange}, sync ${sync}`;
+  for (const [phase, part] of Object.entries({ compute, exchange, sync }).filter(([, part]) => part > 0)) {
     const width = `${(100 * part) / longest}%`;
     Object.assign(bar.appendChild(make("i")).style, { width, background: `var(--${phase})` });
   }

@@ -20,7 +20,13 @@ export const { profile, report, places } = await unpack();
 export const { target, steps, timeline } = profile;
 
 /** @type {readonly Phase[]} */
-export const PHASES = ["compute", "exchange", "sync", "host"];
+export const PHASES = ["compute", "exchange", "sync"];
+
+/**
+ * Shares are of the time on the device, since host streams are slow enough to dwarf everything else.
+ * @param {Cycles} cycles
+ */
+export const onDevice = ({ total, host }) => total - host;
 
 /** @type {Map<SeriesId, Float64Array>} */
 const expanded = new Map();

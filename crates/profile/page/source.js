@@ -2,7 +2,7 @@
 
 import { activate, byId, make, phaseBar } from "#dom";
 import { grouped, share } from "#format";
-import { follow, pick, picked, profile, report } from "#model";
+import { follow, onDevice, pick, picked, profile, report } from "#model";
 
 /** A longer file shows only the lines near those that cost cycles, and only so many of those are shown. */
 const MOST_LINES = 1000;
@@ -21,6 +21,13 @@ function highlighted(code) {
   );
 }
 
+/** @param {Cycles} cycles */
+function cost(cycles) {
+  if (onDevice(cycles) === 0) return [make("span", "quiet", grouped(cycles.host)), "host", ""];
+  const bar = phaseBar(cycles, onDevice(report.lines[0].cycles));
+  return [grouped(onDevice(cycles)), share(onDevice(cycles), onDevice(report.cycles)), bar];
+}
+
 /** @type {Map<string, HTMLElement>} */
 const rowOfPlace = new Map();
 
@@ -30,12 +37,13 @@ const rowOfPlace = new Map();
  * @param {import("#dom").Content[]} code
  */
 function row(line, number, code) {
+  const [cycles, part, bar] = line ? cost(line.cycles) : ["", "", ""];
   const element = make(
     "tr",
     "",
-    make("td", "number", line ? grouped(line.cycles.total) : ""),
-    make("td", "number quiet", line ? share(line.cycles.total, report.cycles.total) : ""),
-    make("td", "", line ? phaseBar(line.cycles, report.lines[0].cycles.total) : ""),
+    make("td", "number", cycles),
+    make("td", "number quiet", part),
+    make("td", "", bar),
     make("td", "number quiet", number),
     make("td", "", ...code),
   );
@@ -93,7 +101,7 @@ export function showSource() {
     const below = element.getBoundingClientRect().top - panel.getBoundingClientRect().top;
     if (below < 24 || below > panel.clientHeight - 24) panel.scrollTop += below - panel.clientHeight / 2;
   };
-  reveal(rowOfPlace.get(costliest.find((line) => line.cycles.host === 0)?.place ?? ""));
+  reveal(rowOfPlace.get(costliest[0]?.place ?? ""));
   follow(() => {
     rowOfPlace.forEach((element, place) => element.classList.toggle("selected", place === picked.place));
     reveal(rowOfPlace.get(picked.place ?? ""));

@@ -2,12 +2,12 @@
 
 import { byId, keyed, make } from "#dom";
 import { bytes, counted, duration, grouped, share } from "#format";
-import { PHASES, profile, report, target } from "#model";
+import { PHASES, onDevice, profile, report, target } from "#model";
 
 /** @returns {[name: string, figure: string, note: string][]} */
 function figures() {
   const { cycles, memory, imbalance } = report;
-  const device = cycles.total - cycles.host;
+  const device = onDevice(cycles);
   /** @type {ReturnType<typeof figures>} */
   const list = [];
   if (profile.ran) {
@@ -43,14 +43,13 @@ export function showSummary() {
       make("div", "", make("dt", "", name), make("dd", "figure", figure), make("dd", "quiet", note)),
     );
   }
-  for (const phase of PHASES) {
-    const part = make("span", "quiet", share(report.cycles[phase], report.cycles.total));
-    byId("phases").append(make("li", "", keyed(phase, `${phase} `, part)));
-  }
-  if (report.cycles.link > 0) {
-    const part = make("span", "quiet", `${share(report.cycles.link, report.cycles.total)}, within exchange`);
-    byId("phases").append(make("li", "", keyed("link", "IPU-Links ", part)));
-  }
+  /** @type {(colour: string, name: string, note: string) => void} */
+  const addKey = (colour, name, note) =>
+    byId("phases").append(make("li", "", keyed(colour, `${name} `, make("span", "quiet", note))));
+  const { cycles } = report;
+  for (const phase of PHASES) addKey(phase, phase, share(cycles[phase], onDevice(cycles)));
+  if (cycles.link > 0) addKey("link", "IPU-Links", `${share(cycles.link, cycles.exchange)} of exchange`);
+  addKey("host", "host streams", "");
   const text = alertText();
   Object.assign(byId("alert"), { textContent: text, hidden: !text });
 }

@@ -2,7 +2,7 @@
 
 import { byId, choices, phaseBar, table } from "#dom";
 import { bytes, grouped, share } from "#format";
-import { PHASES, pick, report } from "#model";
+import { PHASES, onDevice, pick, report } from "#model";
 
 /** @param {{ place: string }} item */
 const pickLine = ({ place }) => pick({ place });
@@ -40,16 +40,18 @@ const copies = () =>
 /** @type {(phase: Phase) => import("#dom").Column<{ cycles: Cycles }>} */
 const phaseColumn = (phase) => [phase, (op) => grouped(op.cycles[phase]), "number"];
 
+const deviceOps = report.ops.filter((op) => onDevice(op.cycles) > 0);
+
 const ops = () =>
   table(
     [
       ["op", (op) => op.name],
-      ["cycles", (op) => grouped(op.cycles.total), "number"],
-      ["share", (op) => share(op.cycles.total, report.cycles.total), "number"],
-      ["", (op) => phaseBar(op.cycles, report.ops[0].cycles.total)],
+      ["cycles", (op) => grouped(onDevice(op.cycles)), "number"],
+      ["share", (op) => share(onDevice(op.cycles), onDevice(report.cycles)), "number"],
+      ["", (op) => phaseBar(op.cycles, onDevice(report.ops[0].cycles))],
       ...PHASES.map(phaseColumn),
     ],
-    report.ops,
+    deviceOps,
   );
 
 const codelets = () =>
@@ -78,7 +80,7 @@ export function showTables() {
   const tabs = [
     { label: "Imbalance", rows: report.imbalance.steps, build: imbalance },
     { label: "Inserted copies", rows: report.copies, build: copies },
-    { label: "Ops", rows: report.ops, build: ops },
+    { label: "Ops", rows: deviceOps, build: ops },
     { label: "Codelets", rows: report.codelets, build: codelets },
     { label: "Plans", rows: report.plans, build: plans },
   ].filter(({ rows }) => rows.length > 0);

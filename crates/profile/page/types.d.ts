@@ -1,7 +1,7 @@
 // The data that `src/page.rs` embeds: the profile file, and the parts of its report that the page uses.
 
-type Phase = "compute" | "exchange" | "sync" | "host";
-type Cycles = Record<Phase | "total" | "link", number>;
+type Phase = "compute" | "exchange" | "sync";
+type Cycles = Record<Phase | "host" | "total" | "link", number>;
 
 /** An index into `Profile.series`. */
 type SeriesId = number;

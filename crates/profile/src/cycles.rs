@@ -51,8 +51,9 @@ impl Cycles {
         self.compute + self.exchange - self.link
     }
 
-    pub(crate) fn phases(&self) -> [(&'static str, u64); 4] {
-        [("compute", self.compute), ("exchange", self.exchange), ("sync", self.sync), ("host", self.host)]
+    /// The parts of the time on the device.
+    pub(crate) fn phases(&self) -> [(&'static str, u64); 3] {
+        [("compute", self.compute), ("exchange", self.exchange), ("sync", self.sync)]
     }
 }
 

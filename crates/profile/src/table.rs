@@ -13,8 +13,8 @@ const WIDTH: usize = 100;
 pub(crate) const DEFAULT_ROWS: usize = 10;
 const BAR_WIDTH: usize = 16;
 /// In the order of [`Cycles::phases`]. The shades tell the phases apart where there is no colour.
-const PHASE_MARKS: [(char, AnsiColor); 4] =
-    [('█', AnsiColor::Blue), ('▓', AnsiColor::Yellow), ('░', AnsiColor::Red), ('·', AnsiColor::Magenta)];
+const PHASE_MARKS: [(char, AnsiColor); 3] =
+    [('█', AnsiColor::Blue), ('▓', AnsiColor::Yellow), ('░', AnsiColor::Red)];
 
 /// A column's title, and how it gives way when a table is too wide.
 #[derive(Clone, Copy)]
@@ -117,11 +117,11 @@ impl<'a, 'b> Printer<'a, 'b> {
         table.lines().zip(styles).try_for_each(|(line, style)| self.line(&line, style))
     }
 
-    /// The four phases of `cycles`, which also serve as the key to every bar.
+    /// The phases of `cycles` on the device, which also serve as the key to every bar.
     pub fn phases(&mut self, cycles: &Cycles) -> fmt::Result {
         let row = |((name, part), (mark, _)): ((&str, u64), (char, _))| {
-            let bar = mark.to_string().repeat(scaled(part, cycles.total, 3 * BAR_WIDTH));
-            vec![format!("{mark} {name}"), grouped(part), share(part, cycles.total), bar]
+            let bar = mark.to_string().repeat(scaled(part, cycles.device(), 3 * BAR_WIDTH));
+            vec![format!("{mark} {name}"), grouped(part), share(part, cycles.device()), bar]
         };
         let columns = [Column::Whole("phase"), Column::Number("cycles"), Column::Number("share"), BAR];
         self.table(&columns, cycles.phases().into_iter().zip(PHASE_MARKS).map(row).collect())
@@ -164,7 +164,7 @@ fn printable(text: &str) -> String {
 /// The column for [`bar`].
 pub(crate) const BAR: Column = Column::Whole("");
 
-/// A bar shaded by phase, at its full width when `cycles` is `longest`.
+/// A bar shaded by phase, at its full width when the time on the device is `longest`.
 pub(crate) fn bar(cycles: &Cycles, longest: u64) -> String {
     let mut marks = Vec::new();
     let mut so_far = 0;

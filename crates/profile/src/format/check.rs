@@ -43,7 +43,8 @@ impl Document {
     fn check_times(&self) -> Result<()> {
         for (index, step) in self.steps.iter().enumerate() {
             let phases: u128 = step.cycles.phases().iter().map(|&(_, cycles)| u128::from(cycles)).sum();
-            let adds_up = phases == step.cycles.total.into() && step.cycles.link <= step.cycles.exchange;
+            let adds_up = phases + u128::from(step.cycles.host) == step.cycles.total.into()
+                && step.cycles.link <= step.cycles.exchange;
             ensure!(adds_up, BadFile, "the phases of step {index} do not add up");
         }
         let countable = fits(self.steps.iter().map(|step| step.cycles.total.into()))

@@ -142,7 +142,7 @@ fn total(parts: impl Iterator<Item = u64>) -> u64 {
 }
 
 /// `rows` with the largest first, and equals as they came.
-pub(crate) fn ranked<T>(rows: impl Iterator<Item = T>, size: fn(&T) -> u64) -> Vec<T> {
+pub(crate) fn ranked<T, Size: Ord>(rows: impl Iterator<Item = T>, size: fn(&T) -> Size) -> Vec<T> {
     let mut rows: Vec<T> = rows.collect();
     rows.sort_by_cached_key(|row| Reverse(size(row)));
     rows
@@ -155,13 +155,13 @@ fn lines(document: &Document, places: &Places, cycles: &dyn Fn(&StepRecord) -> C
         Line { place: place.clone(), ops: ops.into_iter().map(|op| op.name).collect(), cycles }
     };
     let by_place = group(ran(document).map(|step| (places.of(step.origin), step)));
-    ranked(by_place.into_iter().map(line), |line| line.cycles.total)
+    ranked(by_place.into_iter().map(line), |line| (line.cycles.device(), line.cycles.host))
 }
 
 fn named<'a>(parts: impl Iterator<Item = (&'a str, Cycles)>) -> Vec<Named> {
     let row =
         |(name, parts): (&str, Vec<_>)| Named { name: name.to_owned(), cycles: parts.into_iter().sum() };
-    ranked(group(parts).into_iter().map(row), |row| row.cycles.total)
+    ranked(group(parts).into_iter().map(row), |row| (row.cycles.device(), row.cycles.host))
 }
 
 fn codelets(document: &Document) -> Vec<CodeletUse> {

@@ -6,7 +6,7 @@ use ipusim_core::text::{bytes, grouped};
 
 use super::{Line, Named, Report, memory::TileMemory, ranked, total};
 use crate::{
-    CostBasis,
+    CostBasis, Cycles,
     format::Machine,
     place::group,
     table::{BAR, Column::*, Printer, bar, counted, place, share},
@@ -25,7 +25,7 @@ impl fmt::Display for Report {
         out.title(&format!("{} on {}", self.program, self.target))?;
         if self.ran {
             self.totals(out)?;
-            lines(out, &self.lines, self.cycles.total)?;
+            lines(out, &self.lines, &self.cycles)?;
             self.named(out, "Ops", "op", &self.ops)?;
             // A model's scopes are its nodes, which stand in for its lines.
             if self.scopes.len() > 1 && self.lines.iter().any(|line| line.place.line > 0) {
@@ -70,25 +70,28 @@ impl Report {
                 "The timeline is capped at the first {shown}; totals are of the whole run"
             ))?;
         }
-        out.heading("Phases, as means over the tiles")?;
+        out.heading("Phases on the device, as means over the tiles")?;
         out.phases(&self.cycles)
     }
 
     fn named(&self, out: &mut Printer, heading: &str, title: &'static str, rows: &[Named]) -> fmt::Result {
+        let rows = &rows[..rows.partition_point(|row| row.cycles.device() > 0)];
+        if rows.is_empty() {
+            return Ok(());
+        }
         out.heading(heading)?;
-        let [cycles, part, compute, exchange, sync, host] =
-            ["cycles", "share", "compute", "exchange", "sync", "host"].map(Number);
-        out.top([Text(title), cycles, part, compute, exchange, sync, host], rows, |Named { name, cycles }| {
+        let [cycles, part, compute, exchange, sync] =
+            ["cycles", "share", "compute", "exchange", "sync"].map(Number);
+        out.top([Text(title), cycles, part, compute, exchange, sync], rows, |Named { name, cycles }| {
             let name = if name.is_empty() { "(none)".to_owned() } else { name.clone() };
-            let [compute, exchange, sync, host] = cycles.phases().map(|(_, part)| grouped(part));
+            let [compute, exchange, sync] = cycles.phases().map(|(_, part)| grouped(part));
             [
                 name,
-                grouped(cycles.total),
-                share(cycles.total, self.cycles.total),
+                grouped(cycles.device()),
+                share(cycles.device(), self.cycles.device()),
                 compute,
                 exchange,
                 sync,
-                host,
             ]
         })
     }
@@ -188,14 +191,25 @@ impl Report {
     }
 }
 
-pub(super) fn lines(out: &mut Printer, lines: &[Line], all: u64) -> fmt::Result {
-    out.heading("Source lines")?;
-    let longest = lines.first().map_or(0, |line| line.cycles.total);
-    out.top([Text("line"), Number("cycles"), Number("share"), BAR, Text("code")], lines, |line| {
+/// Host streams have a table of their own, since they are slow enough to dwarf every other line.
+pub(super) fn lines(out: &mut Printer, lines: &[Line], all: &Cycles) -> fmt::Result {
+    let columns = [Text("line"), Number("cycles"), Number("share"), BAR, Text("code")];
+    let row = |line: &Line, cycles: u64, all: u64, bar: String| {
         let code = if line.place.code.is_empty() { line.ops.join(", ") } else { line.place.code.clone() };
-        let cycles = line.cycles.total;
-        [place(&line.place.label), grouped(cycles), share(cycles, all), bar(&line.cycles, longest), code]
-    })
+        [place(&line.place.label), grouped(cycles), share(cycles, all), bar, code]
+    };
+    let on_device = &lines[..lines.partition_point(|line| line.cycles.device() > 0)];
+    if let Some(costliest) = on_device.first() {
+        out.heading("Source lines on the device")?;
+        out.top(columns, on_device, |line| {
+            row(line, line.cycles.device(), all.device(), bar(&line.cycles, costliest.cycles.device()))
+        })?;
+    }
+    let streams = ranked(lines.iter().filter(|line| line.cycles.host > 0), |line| line.cycles.host);
+    if !streams.is_empty() {
+        out.heading("Host streams")?;
+    }
+    out.top(columns, &streams, |line| row(line, line.cycles.host, all.host, String::new()))
 }
 
 pub(super) fn tile_memory(

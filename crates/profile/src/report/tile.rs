@@ -60,7 +60,7 @@ impl fmt::Display for TileReport {
             let (cycles, received) = (grouped(self.cycles.total), bytes(self.exchange_bytes));
             out.sentence(&format!("{cycles} cycles; {received} received from other tiles"))?;
             out.phases(&self.cycles)?;
-            text::lines(out, &self.lines, self.cycles.total)?;
+            text::lines(out, &self.lines, &self.cycles)?;
         }
         out.heading("Memory")?;
         text::tile_memory(out, &format!("Tile {}", self.tile), &self.memory, &self.target)

@@ -37,7 +37,7 @@ fn a_long_model_over_two_ipus() {
 }
 
 #[test]
-fn an_empty_program_has_every_view() {
+fn an_empty_program() {
     let profile = Builder::new(&Target::mk2()).finish();
     assert_snapshot!(format!("{}\n{}", profile.report(), profile.diff(&profile)));
 }
