@@ -9,7 +9,7 @@ spread = param("spread", False)
 width = 32
 
 # Most sequences are short, and every hundredth is long.
-lengths = [400 if tile % 100 == 7 else 8 + tile * 37 % 56 for tile in range(target.tiles)]
+lengths = [200 if tile % 100 == 7 else 8 + tile * 37 % 56 for tile in range(target.tiles)]
 total = 0
 for length in lengths:
     total += length

@@ -64,7 +64,7 @@ function arrange() {
   const wide = ipusAcross * (columns + 1) - 1;
   const high = Math.ceil(target.ipus / ipusAcross) * (rows + 1) - 1;
   const exact = Math.min((canvas.clientWidth - 2) / wide, (canvas.clientHeight - 2) / high);
-  const size = exact > 4 ? Math.floor(exact) : exact;
+  const size = exact > 4 ? Math.floor(exact) : Math.max(exact, 0);
   const [left, top] = [(canvas.clientWidth - wide * size) >> 1, (canvas.clientHeight - high * size) >> 1];
   /** @param {number} tile */
   const corner = (tile) => {

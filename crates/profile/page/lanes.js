@@ -1,4 +1,4 @@
-// Paints the tiles' phases as pixels. The cost is (supersteps + columns) × rows, whatever the zoom.
+// Paints the tiles' phases as pixels.
 
 import { penOf, rgb } from "#dom";
 import { byTile, isStream, picked, places, steps, superstepAt, timeline } from "#model";
@@ -25,20 +25,38 @@ export function tileOfRow(run, { firstTile, endTile }, row, rows) {
   return best;
 }
 
-/** Which tiles the rows stand for. It outlasts zooming and panning in time. */
-const rowTiles = { layout: "", /** @type {Map<string, Uint32Array>} */ known: new Map() };
+/**
+ * Supersteps that look alike, with each row's cycles. The rows outlast zooming and panning in time.
+ * @typedef {{ run: Superstep, layout: string, exchange: Float64Array, compute: Float64Array }} Shape
+ */
+
+/** By the step, and then by the series of its compute. @type {Map<SeriesId, Shape>[]} */
+const shapes = steps.map(() => new Map());
+
+/** @param {Superstep} run */
+function shapeOf(run) {
+  const known = shapes[run.step].get(run.compute);
+  if (known) return known;
+  const shape = { run, layout: "", exchange: new Float64Array(), compute: new Float64Array() };
+  shapes[run.step].set(run.compute, shape);
+  return shape;
+}
 
 /**
- * @param {Superstep} run
+ * @param {Shape} shape
  * @param {Viewport} view
  * @param {number} rows
  */
-function tilesOfRows(run, view, rows) {
-  const key = `${steps[run.step].exchange} ${run.compute}`;
-  const tiles =
-    rowTiles.known.get(key) ?? new Uint32Array(rows).map((_, row) => tileOfRow(run, view, row, rows));
-  rowTiles.known.set(key, tiles);
-  return tiles;
+function fitToRows(shape, view, rows) {
+  const layout = `${view.firstTile} ${view.endTile} ${rows}`;
+  if (shape.layout === layout) return shape;
+  const tiles = new Float64Array(rows).map((_, row) => tileOfRow(shape.run, view, row, rows));
+  const [exchange, compute] = [steps[shape.run.step].exchange, shape.run.compute].map(byTile);
+  return Object.assign(shape, {
+    layout,
+    exchange: tiles.map((tile) => exchange[tile]),
+    compute: tiles.map((tile) => compute[tile]),
+  });
 }
 
 /** How much of each pixel some spans cover, kept as changes along a row so that a span of any length costs the same. */
@@ -90,13 +108,19 @@ class Coverage {
  * @param {number} rows
  */
 function cover(view, columns, rows) {
-  const layout = `${view.firstTile} ${view.endTile} ${rows}`;
-  if (layout !== rowTiles.layout) Object.assign(rowTiles, { layout, known: new Map() });
   const scale = columns / (view.end - view.start);
   const [exchanging, computing] = [new Coverage(columns, rows), new Coverage(columns, rows)];
   const [streaming, linking, selected] = Array.from({ length: 3 }, () => new Coverage(columns, 1));
-  for (const run of timeline.slice(superstepAt(view.start), superstepAt(view.end) + 1)) {
-    const step = steps[run.step];
+  /**
+   * Supersteps narrower than a pixel are only counted, by column, and drawn together.
+   * @type {Map<Shape, Map<number, number>>}
+   */
+  const narrow = new Map();
+
+  const last = Math.min(superstepAt(view.end), timeline.length - 1);
+  for (let index = superstepAt(view.start); index <= last; index++) {
+    const run = timeline[index];
+    const [step, shape] = [steps[run.step], shapeOf(run)];
     const left = (run.start - view.start) * scale;
     const right = left + run.cycles * scale;
     if (picked.place === null || picked.place === places[step.origin]) selected.add(0, left, right);
@@ -104,20 +128,44 @@ function cover(view, columns, rows) {
       streaming.add(0, left, right);
       continue;
     }
-    const [exchange, compute, tiles] = [
-      byTile(step.exchange),
-      byTile(run.compute),
-      tilesOfRows(run, view, rows),
-    ];
     const released = left + (step.barrier + step.link.cycles) * scale;
     linking.add(0, released - step.link.cycles * scale, released);
+    if (right - left < 1) {
+      const counts = narrow.get(shape) ?? new Map();
+      const column = Math.floor(left);
+      const spilled = right > column + 1 ? (right - column - 1) / (right - left) : 0;
+      counts.set(column, (counts.get(column) ?? 0) + 1 - spilled);
+      if (spilled > 0) counts.set(column + 1, spilled);
+      narrow.set(shape, counts);
+      continue;
+    }
+    const { exchange, compute } = fitToRows(shape, view, rows);
     for (let row = 0; row < rows; row++) {
-      const exchanged = released + exchange[tiles[row]] * scale;
+      const exchanged = released + exchange[row] * scale;
       exchanging.add(row, released, exchanged);
-      computing.add(row, exchanged, exchanged + compute[tiles[row]] * scale);
+      computing.add(row, exchanged, exchanged + compute[row] * scale);
     }
   }
-  return [exchanging, computing, streaming, linking, selected].map((coverage) => coverage.finish());
+
+  const covers = [exchanging, computing, streaming, linking, selected].map((coverage) => coverage.finish());
+  for (const [shape, counts] of narrow) {
+    const { exchange, compute } = fitToRows(shape, view, rows);
+    for (const [column, count] of counts) {
+      if (column < 0) continue;
+      addScaled(covers[0].subarray(column * rows), exchange, count * scale);
+      addScaled(covers[1].subarray(column * rows), compute, count * scale);
+    }
+  }
+  return covers;
+}
+
+/**
+ * @param {Float32Array} sums
+ * @param {Float64Array} values
+ * @param {number} factor
+ */
+function addScaled(sums, values, factor) {
+  for (let index = 0; index < values.length; index++) sums[index] += values[index] * factor;
 }
 
 const picture = document.createElement("canvas");

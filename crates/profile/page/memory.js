@@ -5,26 +5,19 @@ import { bytes, grouped, ticks } from "#format";
 import { byTile, follow, largest, pick, picked, places, profile, steps, target } from "#model";
 
 const [LEFT, TOP, BOTTOM] = [58, 8, 20];
-const KIND_COLOURS = 6;
 
 const canvas = byId("memory");
 const tileBox = /** @type {HTMLInputElement} */ (byId("tile"));
 const { blocks, fixed } = profile.memory;
 const stepCount = Math.max(steps.length, 1);
 
-/** The layers of the chart, with those that live longest at the bottom. */
-const kinds = [
-  "overhead",
-  ...new Set(blocks.toSorted((a, b) => lifetime(b) - lifetime(a)).map(({ kind }) => kind)),
-];
-
-/** @param {Block} block */
-function lifetime({ live: [first, last] }) {
-  return last - first;
-}
+/** Those that tend to live longest come first, at the bottom of the chart. Each has a colour in the style sheet. */
+const KNOWN_KINDS = ["overhead", "constant", "variable", "input", "temporary", "staging"];
+const present = new Set(["overhead", ...blocks.map(({ kind }) => kind)]);
+const kinds = [...new Set([...KNOWN_KINDS, ...present])].filter((kind) => present.has(kind));
 
 /** @param {string} kind */
-const colourOf = (kind) => (kind === "overhead" ? kind : `kind-${(kinds.indexOf(kind) - 1) % KIND_COLOURS}`);
+const colourOf = (kind) => (KNOWN_KINDS.includes(kind) ? kind : "quiet");
 
 /**
  * Live bytes in each step: for each kind, and in all.
@@ -94,9 +87,12 @@ function drawChart(chosen) {
   pen.fillStyle = colour("ink");
   pen.fillRect(Math.round(xOf(chosen + 0.5)), TOP, 1, yOf(0) - TOP);
   if (target.tile_bytes < ceiling) {
-    Object.assign(pen, { fillStyle: colour("danger"), textAlign: "left" });
-    pen.fillRect(LEFT, Math.round(yOf(target.tile_bytes)), width, 1.5);
-    pen.fillText(`a tile holds ${bytes(target.tile_bytes)}`, LEFT + 6, yOf(target.tile_bytes) - 8);
+    const [label, y] = [`a tile holds ${bytes(target.tile_bytes)}`, Math.round(yOf(target.tile_bytes))];
+    pen.fillStyle = colour("danger");
+    pen.fillRect(LEFT, y, width, 1.5);
+    pen.fillRect(LEFT, y, pen.measureText(label).width + 12, 17);
+    Object.assign(pen, { fillStyle: colour("panel"), textAlign: "left" });
+    pen.fillText(label, LEFT + 6, y + 9);
   }
 }
 
@@ -108,7 +104,7 @@ function listContents(step) {
     ...held.map((block) => ({ ...block, place: places[block.origin], at: byTile(block.address)[tile] })),
     ...fixed.map((item) => ({ ...item, kind: "overhead", place: "", at: 0 })),
   ].map((item) => ({ ...item, size: byTile(item.bytes)[tile] }));
-  const present = items.filter(({ size }) => size > 0).sort((a, b) => b.size - a.size);
+  const largestFirst = items.filter(({ size }) => size > 0).sort((a, b) => b.size - a.size);
   const list = table(
     [
       ["name", (item) => keyed(colourOf(item.kind), item.name)],
@@ -116,7 +112,7 @@ function listContents(step) {
       ["address", (item) => (item.at ? `0x${item.at.toString(16)}` : ""), "number"],
       ["bytes", (item) => grouped(item.size), "number"],
     ],
-    present,
+    largestFirst,
   );
   byId("contents").replaceChildren(list);
 }

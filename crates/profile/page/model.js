@@ -17,7 +17,7 @@ async function unpack() {
 }
 
 export const { profile, report, places } = await unpack();
-export const { target, steps, timeline } = profile;
+export const { target, steps } = profile;
 
 /** @type {readonly Phase[]} */
 export const PHASES = ["compute", "exchange", "sync"];
@@ -57,6 +57,22 @@ export function largest(values) {
   let best = 0;
   for (let index = 1; index < values.length; index++) if (values[index] > values[best]) best = index;
   return best;
+}
+
+/** The runs of steps that are on show. @type {Superstep[]} */
+export let timeline = [];
+
+/**
+ * Shows the whole run, or else the run with its host streams cut out and the rest closed up.
+ * @param {boolean} shown
+ */
+export function showStreams(shown) {
+  let now = 0;
+  const runs = profile.timeline.filter((run) => shown || !isStream(steps[run.step]));
+  timeline = runs.map((run) => {
+    now += run.cycles;
+    return { ...run, start: now - run.cycles };
+  });
 }
 
 /**

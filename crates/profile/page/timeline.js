@@ -1,10 +1,10 @@
 // The timeline of tiles against cycles: its axes, its details on hover, and zooming.
 
-import { byId, colour, explainOnHover, keyed, surface } from "#dom";
+import { byId, choices, colour, explainOnHover, keyed, surface } from "#dom";
 import { bytes, counted, grouped, ticks } from "#format";
 import { paintLanes, tileOfRow } from "#lanes";
 import { byTile, follow, isStream, pick, picked, places, profile, report } from "#model";
-import { steps, superstepAt, target, timeline } from "#model";
+import { showStreams, steps, superstepAt, target, timeline } from "#model";
 
 /** Room for the tiles' numbers, and for the cycles and the source lines above the lanes. */
 const [LEFT, BAND_TOP, BAND_HEIGHT, TOP] = [40, 20, 22, 46];
@@ -13,39 +13,57 @@ const FEWEST_CYCLES = 16;
 const canvas = byId("timeline");
 /** @param {Superstep | undefined} run */
 const endOf = (run) => (run ? run.start + run.cycles : 0);
-const lastCycle = Math.max(endOf(timeline.at(-1)), FEWEST_CYCLES);
+const lastCycle = () => Math.max(endOf(timeline.at(-1)), FEWEST_CYCLES);
 
 /** @type {Viewport} */
-const view = { start: 0, end: lastCycle, firstTile: 0, endTile: target.tiles };
+const view = { start: 0, end: FEWEST_CYCLES, firstTile: 0, endTile: target.tiles };
+let streamsShown = false;
 
-const laneWidth = () => Math.max(canvas.clientWidth - LEFT, 1);
-const laneHeight = () => canvas.clientHeight - TOP;
+/** As last drawn. Asking the canvas each time would be slow. */
+const lanes = { width: 1, height: 1 };
 const tilesInView = () => view.endTile - view.firstTile;
-const rowCount = () => Math.min(tilesInView(), laneHeight());
+const rowCount = () => Math.min(tilesInView(), lanes.height);
 /** @param {number} x */
-const cycleAt = (x) => view.start + ((x - LEFT) / laneWidth()) * (view.end - view.start);
+const cycleAt = (x) => view.start + ((x - LEFT) / lanes.width) * (view.end - view.start);
 /** @param {number} cycle */
-const xOf = (cycle) => LEFT + ((cycle - view.start) / (view.end - view.start)) * laneWidth();
+const xOf = (cycle) => LEFT + ((cycle - view.start) / (view.end - view.start)) * lanes.width;
 /** @param {number} tile */
-const yOf = (tile) => TOP + ((tile - view.firstTile) / tilesInView()) * laneHeight();
+const yOf = (tile) => TOP + ((tile - view.firstTile) / tilesInView()) * lanes.height;
 /** @type {(value: number, low: number, high: number) => number} */
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
-/** Stretches of the timeline that come from one source line. @type {{ origin: number, start: number, end: number }[]} */
-const stretches = [];
-for (const run of timeline) {
-  const [last, { origin }] = [stretches.at(-1), steps[run.step]];
-  if (last && places[last.origin] === places[origin]) last.end = endOf(run);
-  else stretches.push({ origin, start: run.start, end: endOf(run) });
+/** @param {number} origin */
+const callOf = (origin) => `${profile.origins[origin].op}  ${places[origin]}`;
+
+/**
+ * Stretches of the timeline that come from one op on one source line.
+ * @type {{ origin: number, start: number, end: number }[]}
+ */
+let stretches = [];
+
+/**
+ * Starts again from the whole timeline.
+ * @param {boolean} withStreams
+ */
+function reset(withStreams) {
+  streamsShown = withStreams;
+  showStreams(withStreams);
+  stretches = [];
+  for (const run of timeline) {
+    const [last, { origin }] = [stretches.at(-1), steps[run.step]];
+    if (last && callOf(last.origin) === callOf(origin)) last.end = endOf(run);
+    else stretches.push({ origin, start: run.start, end: endOf(run) });
+  }
+  look({ start: 0, end: lastCycle(), firstTile: 0, endTile: target.tiles });
 }
 
 /** @param {CanvasRenderingContext2D} pen */
 function drawSourceLines(pen) {
   const [ink, rule, wash, accent, panel] = ["ink", "rule", "wash", "accent", "panel"].map(colour);
   pen.fillStyle = wash;
-  pen.fillRect(LEFT, BAND_TOP, laneWidth(), BAND_HEIGHT);
+  pen.fillRect(LEFT, BAND_TOP, lanes.width, BAND_HEIGHT);
   for (const { origin, start, end } of stretches) {
-    const [left, right] = [Math.max(xOf(start), LEFT), Math.min(xOf(end), LEFT + laneWidth())];
+    const [left, right] = [Math.max(xOf(start), LEFT), Math.min(xOf(end), LEFT + lanes.width)];
     const selected = places[origin] === picked.place;
     if (right <= left || (right - left < 3 && !selected)) continue;
     pen.fillStyle = selected ? accent : rule;
@@ -53,7 +71,7 @@ function drawSourceLines(pen) {
     if (right - left < 24) continue;
     const [op, place] = [profile.origins[origin].op, places[origin]];
     const line = place.slice(Math.max(place.lastIndexOf(":"), place.lastIndexOf("/"), 0));
-    const labels = [`${op}  ${place}`, `${op} ${line}`, op, line];
+    const labels = [callOf(origin), `${op} ${line}`, op, line];
     pen.fillStyle = selected ? panel : ink;
     const label = labels.find((text) => pen.measureText(text).width < right - left - 8);
     pen.fillText(label ?? "", left + 5, BAND_TOP + BAND_HEIGHT / 2 + 1);
@@ -63,21 +81,21 @@ function drawSourceLines(pen) {
 /** @param {CanvasRenderingContext2D} pen */
 function drawAxes(pen) {
   pen.fillStyle = colour("quiet");
-  for (const cycle of ticks(view.start, view.end, laneWidth() / 110)) {
+  for (const cycle of ticks(view.start, view.end, lanes.width / 110)) {
     pen.fillRect(Math.round(xOf(cycle)), 4, 1, BAND_TOP - 6);
-    const fits = xOf(cycle) + 5 + pen.measureText(grouped(cycle)).width < LEFT + laneWidth();
+    const fits = xOf(cycle) + 5 + pen.measureText(grouped(cycle)).width < LEFT + lanes.width;
     if (fits) pen.fillText(grouped(cycle), xOf(cycle) + 5, 10);
   }
   pen.textAlign = "right";
   pen.fillText("cycle", LEFT - 8, 10);
   pen.fillText("tile", LEFT - 8, BAND_TOP + BAND_HEIGHT / 2 + 1);
-  for (const tile of ticks(view.firstTile, view.endTile - 1, laneHeight() / 22)) {
-    pen.fillText(String(tile), LEFT - 8, clamp(yOf(tile + 0.5), TOP + 5, TOP + laneHeight() - 5));
+  for (const tile of ticks(view.firstTile, view.endTile - 1, lanes.height / 22)) {
+    pen.fillText(String(tile), LEFT - 8, clamp(yOf(tile + 0.5), TOP + 5, TOP + lanes.height - 5));
   }
   pen.fillStyle = colour("panel");
-  const divided = laneHeight() / tilesInView() >= 5 ? 1 : target.tiles / target.ipus;
+  const divided = lanes.height / tilesInView() >= 5 ? 1 : target.tiles / target.ipus;
   for (let tile = view.firstTile + 1; tile < view.endTile; tile++) {
-    if (tile % divided === 0) pen.fillRect(LEFT, Math.round(yOf(tile)), laneWidth(), 1);
+    if (tile % divided === 0) pen.fillRect(LEFT, Math.round(yOf(tile)), lanes.width, 1);
   }
   if (picked.tile >= view.firstTile && picked.tile < view.endTile) {
     const y = yOf(picked.tile + 0.5);
@@ -87,12 +105,15 @@ function drawAxes(pen) {
 }
 
 function draw() {
-  const { pen } = surface(canvas);
+  const { pen, width, height } = surface(canvas);
+  Object.assign(lanes, { width: Math.max(width - LEFT, 1), height: Math.max(height - TOP, 1) });
   pen.imageSmoothingEnabled = false;
-  pen.drawImage(paintLanes(view, laneWidth(), rowCount()), LEFT, TOP, laneWidth(), laneHeight());
+  pen.drawImage(paintLanes(view, lanes.width, rowCount()), LEFT, TOP, lanes.width, lanes.height);
   drawSourceLines(pen);
   drawAxes(pen);
-  const notes = [`Cycles ${grouped(view.start)} to ${grouped(view.end)}`];
+  const notes = [
+    `Cycles ${grouped(view.start)} to ${grouped(view.end)}${streamsShown ? "" : " on the device"}`,
+  ];
   if (rowCount() < tilesInView()) notes.push("each row shows the busiest of its tiles");
   if (report.timeline_capped) {
     notes.push(
@@ -110,9 +131,9 @@ let drawPending = false;
  */
 function look(wanted) {
   const { start, end, firstTile, endTile } = { ...view, ...wanted };
-  const cycles = clamp(end - start, FEWEST_CYCLES, lastCycle);
+  const cycles = clamp(end - start, FEWEST_CYCLES, lastCycle());
   const tiles = clamp(Math.round(endTile - firstTile), 1, target.tiles);
-  view.start = clamp(start, 0, lastCycle - cycles);
+  view.start = clamp(start, 0, lastCycle() - cycles);
   view.end = view.start + cycles;
   view.firstTile = clamp(Math.round(firstTile), 0, target.tiles - tiles);
   view.endTile = view.firstTile + tiles;
@@ -137,9 +158,9 @@ function zoomCycles(factor, pivot = (view.start + view.end) / 2) {
  * @param {number} factor above 1 to show more
  * @param {number} y the height that stays put
  */
-function zoomTiles(factor, y = TOP + laneHeight() / 2) {
+function zoomTiles(factor, y = TOP + lanes.height / 2) {
   const tiles = Math.max((factor > 1 ? Math.ceil : Math.floor)(tilesInView() * factor), 1);
-  const firstTile = view.firstTile + clamp((y - TOP) / laneHeight(), 0, 1) * (tilesInView() - tiles);
+  const firstTile = view.firstTile + clamp((y - TOP) / lanes.height, 0, 1) * (tilesInView() - tiles);
   look({ firstTile, endTile: firstTile + tiles });
 }
 
@@ -149,17 +170,10 @@ function zoomTiles(factor, y = TOP + laneHeight() / 2) {
  * @param {number} y pixels down
  */
 function pan(from, x, y) {
-  const cycles = (x / laneWidth()) * (from.end - from.start);
-  const tiles = (y / laneHeight()) * (from.endTile - from.firstTile);
+  const cycles = (x / lanes.width) * (from.end - from.start);
+  const tiles = (y / lanes.height) * (from.endTile - from.firstTile);
   const [start, end] = [from.start + cycles, from.end + cycles];
   look({ start, end, firstTile: from.firstTile + tiles, endTile: from.endTile + tiles });
-}
-
-/** Host streams are slow enough to crowd everything else out, so the first view leaves out those at the ends. */
-function lookAtDevice() {
-  const onDevice = timeline.filter((run) => !isStream(steps[run.step]));
-  const [start, end] = onDevice.length ? [onDevice[0].start, endOf(onDevice.at(-1))] : [0, lastCycle];
-  look({ start, end, firstTile: 0, endTile: target.tiles });
 }
 
 /**
@@ -170,7 +184,7 @@ function lookAtDevice() {
 function hit(x, y) {
   const run = timeline.at(superstepAt(cycleAt(x)));
   if (!run || x < LEFT) return null;
-  const row = Math.min(Math.floor(((y - TOP) / laneHeight()) * rowCount()), rowCount() - 1);
+  const row = Math.min(Math.floor(((y - TOP) / lanes.height) * rowCount()), rowCount() - 1);
   return { run, step: steps[run.step], tile: row < 0 ? null : tileOfRow(run, view, row, rowCount()) };
 }
 
@@ -242,14 +256,14 @@ const KEYS = {
   "-": () => zoomCycles(2),
   "]": () => zoomTiles(1 / 2),
   "[": () => zoomTiles(2),
-  ArrowLeft: () => pan(view, -laneWidth() / 4, 0),
-  ArrowRight: () => pan(view, laneWidth() / 4, 0),
-  ArrowUp: () => pan(view, 0, -laneHeight() / 2),
-  ArrowDown: () => pan(view, 0, laneHeight() / 2),
+  ArrowLeft: () => pan(view, -lanes.width / 4, 0),
+  ArrowRight: () => pan(view, lanes.width / 4, 0),
+  ArrowUp: () => pan(view, 0, -lanes.height / 2),
+  ArrowDown: () => pan(view, 0, lanes.height / 2),
 };
 
 export function showTimeline() {
-  lookAtDevice();
+  choices(byId("timeline-modes"), ["On the device", "With host streams"], (index) => reset(index === 1));
   follow(draw);
   explainOnHover(canvas, describe);
   listenToPointer();
@@ -260,6 +274,5 @@ export function showTimeline() {
   };
   byId("zoom-in").onclick = KEYS["+"];
   byId("zoom-out").onclick = KEYS["-"];
-  byId("zoom-device").onclick = lookAtDevice;
-  byId("zoom-all").onclick = () => look({ start: 0, end: lastCycle, firstTile: 0, endTile: target.tiles });
+  byId("zoom-all").onclick = () => reset(streamsShown);
 }

@@ -2,8 +2,11 @@
 
 use serde::Serialize;
 
-use super::{first_largest, ranked};
-use crate::{format::Document, place::Places};
+use super::{first_largest, ran, ranked};
+use crate::{
+    format::Document,
+    place::{Places, group},
+};
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Imbalance {
@@ -18,7 +21,6 @@ pub(crate) struct Imbalance {
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct UnevenStep {
-    pub step: usize,
     pub name: String,
     pub place: String,
     pub waiting: u64,
@@ -33,19 +35,26 @@ impl Imbalance {
     pub fn new(document: &Document, places: &Places) -> Self {
         let mut in_run = vec![0; document.target.tiles];
         let mut steps = Vec::new();
-        for (index, step) in document.steps.iter().enumerate().filter(|(_, step)| step.runs > 0) {
-            let busy: Vec<u64> = document.by_tile(step).map(|tile| tile.busy()).collect();
+        // A function that is called many times makes many steps from one line, which are one thing to mend.
+        for ((place, name), alike) in
+            group(ran(document).map(|step| ((places.of(step.origin), &step.name), step)))
+        {
+            let mut busy = vec![0; document.target.tiles];
+            for step in &alike {
+                busy.iter_mut().zip(document.by_tile(step)).for_each(|(sum, tile)| *sum += tile.busy());
+            }
             in_run.iter_mut().zip(&busy).for_each(|(sum, busy)| *sum += busy);
             let (slowest_tile, slowest_busy) = first_largest(busy.iter().copied());
+            let waiting =
+                alike.iter().map(|step| step.cycles.sync.saturating_sub(step.over_all_runs(step.barrier)));
             steps.push(UnevenStep {
-                step: index,
-                name: step.name.clone(),
-                place: places.label(step.origin),
-                waiting: step.cycles.sync.saturating_sub(step.over_all_runs(step.barrier)),
+                name: name.clone(),
+                place: place.label.clone(),
+                waiting: waiting.sum(),
                 busy_tiles: busy.iter().filter(|&&cycles| cycles > 0).count() as u64,
                 slowest_tile,
                 slowest_busy,
-                mean_busy: step.cycles.busy(),
+                mean_busy: alike.iter().map(|step| step.cycles.busy()).sum(),
             });
         }
         let (slowest_tile, slowest_busy) = first_largest(in_run.into_iter());
