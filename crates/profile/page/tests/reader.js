@@ -59,7 +59,7 @@ async function readTimeline(seen) {
     await pause();
   }
   seen.phases = [0.2, 0.55, 0.9].map((down) =>
-    [0.12, 0.25, 0.8].map((across) => phaseAt([across, down])).join(" "),
+    [0.07, 0.25, 0.8].map((across) => phaseAt([across, down])).join(" "),
   );
   await send("timeline", "pointermove", [0.8, 0.55]);
   seen.hover = texts("#tooltip")[0];
