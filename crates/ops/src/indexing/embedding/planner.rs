@@ -74,9 +74,7 @@ impl Problem {
         );
         ensure!(passes.unwrap_or(1) <= MOST_PASSES, Limit, "`serial_split` is more than {MOST_PASSES}");
         let partials = options.partials.unwrap_or(dtype);
-        let possible = partials == dtype
-            || (dtype, partials, update) == (DType::Float16, DType::Float32, Some(UpdateOp::Add));
-        ensure!(possible, TypeMismatch, "`partials` can differ from {dtype} only to add float16 in float32");
+        check_width("partials", partials, dtype, update)?;
         if update == Some(UpdateOp::Set) {
             refuse_split_overwrite(splits[LOOKUP].unwrap_or(1))?;
         }
@@ -133,6 +131,16 @@ impl Problem {
             }
         }
     }
+}
+
+/// Fails unless `update` on a table of `dtype` can have `name`, its partials or its scale, of the `given` type.
+pub fn check_width(name: &str, given: DType, dtype: DType, update: Option<UpdateOp>) -> Result<()> {
+    let widens = (dtype, given, update) == (DType::Float16, DType::Float32, Some(UpdateOp::Add));
+    if given == dtype || widens {
+        return Ok(());
+    }
+    Err(Error::new(Code::TypeMismatch, format!("`{name}` is {given}, but the table is {dtype}"))
+        .help("use the table's type; only an addition to float16 can take float32"))
 }
 
 /// Fails if the lookups are split, since the last duplicate could then not be told.

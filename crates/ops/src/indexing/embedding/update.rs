@@ -7,7 +7,7 @@ use ipusim_graph::{Layout, Op, Tensor, Vertices};
 use super::{
     only_update,
     partition::{COLUMN, GROUP, LOOKUP, Partition, ROW},
-    planner::refuse_split_overwrite,
+    planner::{check_width, refuse_split_overwrite},
     prepare, shape_of,
 };
 use crate::{
@@ -70,19 +70,14 @@ fn check(Update { op, scale, partials }: &Update, dtype: DType) -> Result<()> {
         );
     }
     let adds = *op == UpdateOp::Add;
-    let suits = |wide: DType| wide == dtype || adds && (dtype, wide) == (DType::Float16, DType::Float32);
-    ensure!(
-        partials.is_none_or(suits),
-        TypeMismatch,
-        "`partials` can differ from {dtype} only to add float16 in float32"
-    );
+    check_width("partials", partials.unwrap_or(dtype), dtype, Some(*op))?;
     let unscaled =
         scale.as_ref().is_none_or(|scale| matches!(scale, Operand::Number(one) if one.to_f64() == 1.0));
     ensure!(adds || unscaled, InvalidArgument, "only the update \"add\" takes a `scale`");
     if let Some(Operand::Tensor(scale)) = scale {
-        let (given, shape) = (scale.dtype(), scale.shape());
+        let shape = scale.shape();
         ensure!(scale.len() == 1, ShapeMismatch, "`scale` must be a scalar, but has shape {shape:?}");
-        ensure!(suits(given), TypeMismatch, "`scale` is {given}, but the table is {dtype}");
+        check_width("scale", scale.dtype(), dtype, Some(*op))?;
     }
     Ok(())
 }
