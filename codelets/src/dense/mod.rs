@@ -15,6 +15,7 @@ mod operators;
 mod reduce;
 mod scaled_add;
 mod select;
+pub(crate) mod split_rows;
 pub(crate) mod sweep;
 mod unary;
 
@@ -28,6 +29,7 @@ pub use operators::{BinaryOp, ReduceOp, UnaryOp};
 pub use reduce::Reduce;
 pub use scaled_add::ScaledAdd;
 pub use select::{Select, SelectNumber};
+pub use split_rows::{LayerNormPiece, Moments};
 pub use unary::Unary;
 
 /// Adds these codelets to `library`.
@@ -39,7 +41,9 @@ pub(crate) fn register(library: Library) -> Library {
         .with::<Cast>()
         .with::<Fill>()
         .with::<LayerNorm>()
+        .with::<LayerNormPiece>()
         .with::<MatMul>()
+        .with::<Moments>()
         .with::<Reduce>()
         .with::<ScaledAdd>()
         .with::<Select>()

@@ -18,7 +18,7 @@ const PASS_SLOTS: u64 = 8;
 const MEETING_SLOTS: u64 = 16;
 
 /// The cost of `passes` over each row. Workers take whole rows, or share each if that is quicker.
-fn cost(target: &Target, dtype: DType, passes: &[Work], rows: usize, width: usize) -> Cost {
+pub(super) fn cost(target: &Target, dtype: DType, passes: &[Work], rows: usize, width: usize) -> Cost {
     let row = |len: usize, slots: u64| {
         passes.iter().fold(Cost::default(), |sum, pass| sum + pass.setup(slots).cost(target, dtype, len))
     };
@@ -99,31 +99,46 @@ pub struct LayerNorm<'tile, T: Number<Wide = f32> = f32> {
     epsilon: f32,
 }
 
+/// The mean, the variance, and the results.
+pub(super) const LAYER_NORM_PASSES: [Work; 3] = [
+    Work::new().loads(1).vector_ops(1),
+    Work::new().loads(1).vector_ops(2),
+    Work::new().loads(3).vector_ops(4).stores(1),
+];
+
+impl LayerNorm<'_> {
+    /// The cost for so many `rows` of `width` elements.
+    pub fn cost(target: &Target, dtype: DType, rows: usize, width: usize) -> Cost {
+        cost(target, dtype, &LAYER_NORM_PASSES, rows, width)
+    }
+}
+
 impl<T: Number<Wide = f32>> Compute for LayerNorm<'_, T> {
     fn compute(&mut self, worker: Worker) -> Result<Cost> {
-        const PASSES: [Work; 3] = [
-            Work::new().loads(1).vector_ops(1),
-            Work::new().loads(1).vector_ops(2),
-            Work::new().loads(3).vector_ops(4).stores(1),
-        ];
         let width = self.scale.len();
         ensure!(self.bias.len() == width, ShapeMismatch, "`scale` and `bias` differ in length");
         let rows = count_rows(self.input.len(), self.out.len(), width)?;
         let (input, scale, bias) = (widened(&self.input), widened(&self.scale), widened(&self.bias));
-        narrowing(&mut self.out, |out| layer_norm(&input, &scale, &bias, self.epsilon, out));
-        Ok(cost(worker.target(), T::DTYPE, &PASSES, rows, width))
+        narrowing(&mut self.out, |out| {
+            for (row, out) in input.chunks_exact(width).zip(out.chunks_exact_mut(width)) {
+                let [mean, squares] = moments(row);
+                rescale(row, mean, squares / width as f32 + self.epsilon, &scale, &bias, out);
+            }
+        });
+        Ok(LayerNorm::cost(worker.target(), T::DTYPE, rows, width))
     }
 }
 
-fn layer_norm(input: &[f32], scale: &[f32], bias: &[f32], epsilon: f32, out: &mut [f32]) {
-    let width = scale.len();
-    for (row, out) in input.chunks_exact(width).zip(out.chunks_exact_mut(width)) {
-        let mean = fold(ReduceOp::Add, row, |x| x) / width as f32;
-        let variance = fold(ReduceOp::Add, row, |x| (x - mean) * (x - mean)) / width as f32;
-        let factor = 1.0 / (variance + epsilon).sqrt();
-        for ((out, x), (scale, bias)) in out.iter_mut().zip(row).zip(scale.iter().zip(bias)) {
-            *out = (x - mean) * factor * scale + bias;
-        }
+/// The mean, and the sum of squared differences from it.
+pub(super) fn moments(row: &[f32]) -> [f32; 2] {
+    let mean = fold(ReduceOp::Add, row, |x| x) / row.len() as f32;
+    [mean, fold(ReduceOp::Add, row, |x| (x - mean) * (x - mean))]
+}
+
+pub(super) fn rescale(row: &[f32], mean: f32, variance: f32, scale: &[f32], bias: &[f32], out: &mut [f32]) {
+    let factor = 1.0 / variance.sqrt();
+    for ((out, x), (scale, bias)) in out.iter_mut().zip(row).zip(scale.iter().zip(bias)) {
+        *out = (x - mean) * factor * scale + bias;
     }
 }
 

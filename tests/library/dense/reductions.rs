@@ -60,8 +60,8 @@ fn rows_are_reduced_where_they_are() {
 }
 
 /// Shapes whose rows go whole to tiles, and whose rows are spread.
-const ROWS: [([usize; 2], Placement); 4] =
-    [([7, 33], Unmapped), ([7, 33], Columns), ([9, 1], Rows), ([2, 3000], Linear)];
+const ROWS: [([usize; 2], Placement); 5] =
+    [([7, 33], Unmapped), ([7, 33], Columns), ([9, 1], Rows), ([1, 50_001], Linear), ([2, 3000], Linear)];
 const TOLERANCES: [(DType, f64); 2] = [(DType::Float32, 1e-5), (DType::Float16, 4e-3)];
 
 #[test]

@@ -9,6 +9,7 @@ mod normalize;
 mod operand;
 mod reduce;
 mod select;
+mod split_rows;
 mod unary;
 
 pub use binary::*;

@@ -1,7 +1,7 @@
 //! Softmax and layer normalisation.
 //!
 //! Rows of usual length go whole to tiles, for one fused vertex each. Long ones are spread over many tiles,
-//! by reductions and element-wise ops.
+//! by reductions and element-wise ops. Layer normalisation also splits rows that are too few to fill the tiles.
 
 use ipusim_codelets::dense::{LayerNorm, ReduceOp, Softmax};
 use ipusim_core::{Code, DType, Error, Result, ensure};
@@ -11,14 +11,16 @@ use super::{
     add, div, exp, mul,
     operand::common_type,
     reduce::{check_dim, reduce},
-    rsqrt, square, sub,
+    rsqrt,
+    split_rows::SplitRows,
+    square, sub,
     unary::as_type,
 };
 
 /// One tile normalises a row this long in about the time that the exchanges of a spread one would take.
-const SHORT_ROW: usize = 2048;
+pub(super) const SHORT_ROW: usize = 2048;
 /// A fused vertex holds up to four rows' worth, which this keeps to a quarter of the tile.
-const ROWS_IN_A_TILE: usize = 16;
+pub(super) const ROWS_IN_A_TILE: usize = 16;
 
 /// `exp(x)`, scaled so that it sums to one along `dim`. Large elements do not overflow.
 #[track_caller]
@@ -69,6 +71,9 @@ pub fn layer_norm(
             "`scale` is {row_shape:?} and `bias` is {bias_shape:?}, but both must be the end of {shape:?}"
         );
         ensure!(epsilon >= 0.0, InvalidArgument, "`epsilon` is {epsilon}, but must be 0 or more");
+        if let Some(split) = SplitRows::plan(op, x, scale.len()) {
+            return split.normalize(op, x, scale, bias, epsilon);
+        }
         let Some(layout) = whole_rows(op, x, scale.len())? else {
             return spread_layer_norm(op, x, scale, bias, epsilon);
         };
