@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ipusim_core::{Code, Error, Result, ensure, text};
+use ipusim_core::{Code, Error, Result, text};
 use rten_onnx::onnx::{DataType, ValueInfoProto};
 
 use crate::value::Type;
@@ -139,11 +139,12 @@ impl Declared {
             if let Dimension::Symbolic(symbol) = dimension {
                 let (first, source) =
                     known.entry(symbol).or_insert_with(|| (extent, format!("in input `{name}`")));
-                ensure!(
-                    *first == extent,
-                    ShapeMismatch,
-                    "`{symbol}` is {extent} in input `{name}`, but {first} {source}"
-                );
+                if *first != extent {
+                    let message = format!("`{symbol}` is {extent} in input `{name}`, but {first} {source}");
+                    return Err(
+                        Error::new(Code::ShapeMismatch, message).help("give it one extent everywhere")
+                    );
+                }
             }
         }
         Ok(())
