@@ -53,11 +53,13 @@ fn dot_products<T: Weight>(sums: &mut [f32; LANES], pairs: &[[&[T]; 2]; LANES]) 
     }
     let mut total: __m256 = cast(*sums);
     for group in 0..count {
-        let products = |lane: usize| {
+        let mut products = [_mm256_setzero_ps(); 4];
+        for lane in 0..4 {
             let (low, high) = (groups[lane], groups[lane + 4]);
-            times::<T>(widen(low[0][group], high[0][group]), widen(low[1][group], high[1][group]))
-        };
-        for terms in transpose_halves([products(0), products(1), products(2), products(3)]) {
+            products[lane] =
+                times::<T>(widen(low[0][group], high[0][group]), widen(low[1][group], high[1][group]));
+        }
+        for terms in transpose_halves(products) {
             total = _mm256_add_ps(total, terms);
         }
     }

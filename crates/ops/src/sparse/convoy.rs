@@ -5,15 +5,18 @@ use ipusim_core::{DType, Result};
 use ipusim_graph::{Graph, Layout, Op, Tensor, Vertices, concat};
 
 use super::{
-    plan::{X, Y},
+    plan::{X, Y, Z},
     tensor::Pattern,
 };
 
-/// Tensors with a row for each bucket, which travel together.
+/// A tensor with a row for each bucket, and a second one, since a tile cannot receive into what it is sending.
+/// Buckets rest in the first.
+pub type Buffers = [Tensor; 2];
+
+/// Tensors that travel together.
 pub struct Convoy<'a> {
     pattern: &'a Pattern,
-    /// Each with the buffer that it is received into.
-    cargo: Vec<[Tensor; 2]>,
+    cargo: Vec<Buffers>,
 }
 
 /// Where buckets are left when every subgroup has met its block.
@@ -29,33 +32,58 @@ impl<'a> Convoy<'a> {
     }
 
     /// Adds an undefined tensor with `width` elements in each bucket.
-    pub fn add(&mut self, op: &mut Op, name: &str, dtype: DType, width: usize) -> Result<Tensor> {
+    pub fn add(&mut self, op: &mut Op, name: &str, dtype: DType, width: usize) -> Result<Buffers> {
         let (shape, layout) =
             ([self.pattern.plan.partition.buckets(), width], self.pattern.own_bucket(width));
-        let tensor = op.temporary(name, dtype, &shape, &layout)?;
-        self.cargo.push([tensor.clone(), op.temporary(&format!("arriving {name}"), dtype, &shape, &layout)?]);
-        Ok(tensor)
+        let mut buffer = |name: &str| op.temporary(name, dtype, &shape, &layout);
+        let buffers = [buffer(name)?, buffer(&format!("second buffer of {name}"))?];
+        self.cargo.push(buffers.clone());
+        Ok(buffers)
     }
 
     /// Adds a copy of `buckets`.
-    pub fn add_copy(&mut self, op: &mut Op, name: &str, buckets: &Tensor) -> Result<Tensor> {
-        let tensor = self.add(op, name, buckets.dtype(), buckets.shape()[1])?;
-        op.copy(buckets, &tensor)?;
-        Ok(tensor)
+    pub fn add_copy(&mut self, op: &mut Op, name: &str, buckets: &Tensor) -> Result<Buffers> {
+        let buffers = self.add(op, name, buckets.dtype(), buckets.shape()[1])?;
+        op.copy(buckets, &buffers[0])?;
+        Ok(buffers)
     }
 
-    /// Moves every bucket one tile forward along `axis`, cyclically.
-    pub fn advance(&self, graph: &mut Graph, axis: usize) -> Result<()> {
+    /// Sends every bucket from buffer `from` to the other buffer of the next tile along `axis`, cyclically.
+    fn send(&self, graph: &mut Graph, axis: usize, from: usize) -> Result<()> {
         let parts @ [x, y, z] = self.pattern.plan.partition.parts;
-        if parts[axis] == 1 {
+        self.cargo.iter().try_for_each(|buffers| {
+            let (by_tile, last) =
+                (buffers[from].reshape(&[x, y, z, buffers[from].shape()[1]])?, parts[axis] - 1);
+            let rolled = concat(&[by_tile.slice(last.., axis)?, by_tile.slice(..last, axis)?], axis)?;
+            graph.copy(&rolled, &buffers[1 - from].reshape(rolled.shape())?)
+        })
+    }
+
+    /// Moves every bucket one tile along `axis`, where it comes to rest.
+    fn advance(&self, graph: &mut Graph, axis: usize) -> Result<()> {
+        if self.pattern.plan.partition.parts[axis] == 1 {
             return Ok(());
         }
-        for [tensor, arriving] in &self.cargo {
-            let (by_tile, last) = (tensor.reshape(&[x, y, z, tensor.shape()[1]])?, parts[axis] - 1);
-            let rolled = concat(&[by_tile.slice(last.., axis)?, by_tile.slice(..last, axis)?], axis)?;
-            graph.copy(&rolled, &arriving.reshape(rolled.shape())?)?;
+        self.send(graph, axis, 0)?;
+        self.cargo.iter().try_for_each(|[first, second]| graph.copy(second, first))
+    }
+
+    /// Takes the buckets once round the tiles of their block. At each other tile it runs what `visit` adds, which
+    /// is told the buffer that they are in.
+    pub fn tour(&self, graph: &mut Graph, visit: impl Fn(&mut Graph, usize) -> Result<()>) -> Result<()> {
+        let others = self.pattern.plan.partition.parts[Z] - 1;
+        let hop = |graph: &mut Graph, from: usize| {
+            self.send(graph, Z, from)?;
+            visit(graph, 1 - from)
+        };
+        if others >= 2 {
+            graph.repeat(others as u64 / 2, |graph| hop(graph, 0).and_then(|()| hop(graph, 1)))?;
         }
-        self.cargo.iter().try_for_each(|[tensor, arriving]| graph.copy(arriving, tensor))
+        if others.is_multiple_of(2) {
+            return self.advance(graph, Z);
+        }
+        hop(graph, 0)?;
+        self.send(graph, Z, 1)
     }
 
     /// Moves the buckets as far as the overflow record says, and runs what `search` adds wherever spilled

@@ -59,11 +59,11 @@ impl Model<'_> {
 
     fn grad_w(&self) -> Estimate {
         let slices = (self.slice(X) + self.slice(Y)) * self.plan.layer.dtype.size();
-        let bucket_bytes = self.plan.capacity.values * FLOAT + self.meta_bytes(Listing::Forward);
+        let (gradients, meta_info) = (self.plan.capacity.values * FLOAT, self.meta_bytes(Listing::Forward));
         let vertex = Pass::GradW.entry_cost(self.target, 0) + self.bucket_cost(Pass::GradW);
-        let rounds = self.plan.partition.parts[Z] as u64;
-        let cycles = self.superstep(slices, Cost::default()) + rounds * self.superstep(bucket_bytes, vertex);
-        Estimate { cycles, bytes: slices + 2 * bucket_bytes }
+        let round = self.superstep(gradients, Cost::default()) + self.superstep(meta_info, vertex);
+        let cycles = self.superstep(slices, Cost::default()) + round * self.plan.partition.parts[Z] as u64;
+        Estimate { cycles, bytes: slices + 2 * (gradients + meta_info) }
     }
 
     /// Finding one subgroup, and its slowest worker.

@@ -50,34 +50,28 @@ pub fn sparse_grad_w(
         let mut convoy = Convoy::new(pattern);
         let gradients = convoy.add(op, "gradients", DType::Float32, values)?;
         let meta_info = convoy.add_copy(op, "meta-info", pattern.meta_info(Listing::Forward))?;
-        let (tiles, gradient_layout) = (pattern.own_bucket(1), pattern.own_bucket(values));
+        let [tiles, gradient_layout, meta_layout] =
+            [1, values, meta_info[0].shape()[1]].map(|width| pattern.own_bucket(width));
         let ids: Vec<u16> = tiles.tiles().map(|tile| pattern.id_on(tile) as u16).collect();
         let ids = op.named_constant("block ids", ids)?;
         op.lay_out(&ids, &tiles);
-        let vertices = Vertices::of::<SparseDenseMatMulGradWElementWise>(&tiles)
-            .connect("q_grad", &q_grad.tensor, &q_grad.layout)
-            .connect("r_grad", &gradients, &gradient_layout)
-            .connect("meta_info", &meta_info, &pattern.own_bucket(meta_info.shape()[1]))
-            .connect("s", &s.tensor, &s.layout)
-            .connect("sub_group_id_to_process", &ids, &tiles)
-            .set("num_z", partition.sizes[Z] as u32)
-            .set("zero_info", 0);
-
-        // A bucket must meet every slice of the batch, so it goes once round the tiles of the block.
-        let tour = |graph: &mut Graph, name: &str, cleared: usize| {
-            run(graph, name, vertices.clone().set("zero_info", cleared as u32 / 2))?;
-            convoy.advance(graph, Z)?;
-            if partition.parts[Z] == 1 {
-                return Ok(());
-            }
-            graph.repeat(partition.parts[Z] as u64 - 1, |graph| {
-                run(graph, name, vertices.clone())?;
-                convoy.advance(graph, Z)
-            })
+        let vertices = |buffer: usize, cleared: usize| {
+            Vertices::of::<SparseDenseMatMulGradWElementWise>(&tiles)
+                .connect("q_grad", &q_grad.tensor, &q_grad.layout)
+                .connect("r_grad", &gradients[buffer], &gradient_layout)
+                .connect("meta_info", &meta_info[buffer], &meta_layout)
+                .connect("s", &s.tensor, &s.layout)
+                .connect("sub_group_id_to_process", &ids, &tiles)
+                .set("num_z", partition.sizes[Z] as u32)
+                .set("zero_info", cleared as u32 / 2)
         };
-        tour(op, "distribution", values)?;
-        convoy.propagate(op, Finish::AtHome, |graph| tour(graph, "propagation", 0))?;
-        r.with_values(&narrow(op, gradients, r.dtype())?)
+        let meet_whole_batch = |graph: &mut Graph, name: &str, cleared: usize| {
+            run(graph, name, vertices(0, cleared))?;
+            convoy.tour(graph, |graph, buffer| run(graph, name, vertices(buffer, 0)))
+        };
+        meet_whole_batch(op, "distribution", values)?;
+        convoy.propagate(op, Finish::AtHome, |graph| meet_whole_batch(graph, "propagation", 0))?;
+        r.with_values(&narrow(op, gradients[0].clone(), r.dtype())?)
     })
 }
 
@@ -108,8 +102,9 @@ fn product(op: &mut Op, pass: Pass, r: &SparseTensor, operand: (&str, &Tensor)) 
     op.run("distribution", [reading(&r.values, meta_info)?.set_by_tile("zero_info", cleared_pairs)])?;
     if pattern.plan.partition.blocks() > 1 {
         let mut convoy = Convoy::new(pattern);
-        let values = convoy.add_copy(op, "values", &r.values)?;
-        let vertices = reading(&values, &convoy.add_copy(op, "meta-info", meta_info)?)?.set("zero_info", 0);
+        let [values, _] = convoy.add_copy(op, "values", &r.values)?;
+        let [meta_info, _] = convoy.add_copy(op, "meta-info", meta_info)?;
+        let vertices = reading(&values, &meta_info)?.set("zero_info", 0);
         convoy.propagate(op, Finish::Anywhere, |graph| run(graph, "propagation", vertices))?;
     }
 
