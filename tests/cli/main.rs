@@ -8,5 +8,6 @@ mod limits;
 mod onnx;
 mod profiles;
 mod programs;
+mod sparse;
 mod support;
 mod sweep;
