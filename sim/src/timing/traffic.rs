@@ -21,11 +21,36 @@ struct Load {
     /// The part of that which the other tile of its pair receives too.
     shared_cycles: u64,
     received_bytes: u64,
+    /// Slots for copies that only the workers can make.
     copy_slots: u64,
+    /// Whole words that stay on the tile: as slots for the workers, and as cycles for sending them to itself.
+    local_slots: u64,
+    loopback_cycles: u64,
     /// The most that any of its senders has to send.
     sender_cycles: u64,
     /// The longest time for a first word to reach it.
     latency: u64,
+}
+
+impl Load {
+    /// Adds `count` messages that do not leave the tile.
+    fn keep(&mut self, messages: &Messages, count: u64) {
+        if messages.unpack_slots == 0 {
+            self.local_slots += count * messages.copy_slots;
+            self.loopback_cycles += count * messages.cycles;
+        } else {
+            self.copy_slots += count * messages.copy_slots;
+        }
+    }
+
+    /// The cycles for its on-tile copies. A few words are quicker through the exchange than through the
+    /// workers, which must be started.
+    fn copy_cycles(&self, target: &Target) -> u64 {
+        let start = target.supervisor_launch_cycles + target.workers as u64 * target.copy_setup_slots;
+        let by_workers = |slots: u64| if slots > 0 { start + slots } else { 0 };
+        let looped_back = target.exchange_self_cycles + self.loopback_cycles + by_workers(self.copy_slots);
+        by_workers(self.copy_slots + self.local_slots).min(looped_back)
+    }
 }
 
 /// Data that is sent once, however many tiles gather it.
@@ -135,7 +160,7 @@ impl<'a> Traffic<'a> {
         let messages = messages_of(&mut self.messages, patterns, &piece, self.target);
         let local = messages.count_at(tile as isize - piece.tile as isize);
         let remote = messages.tiles.len() as u64 - local;
-        self.loads.of(tile).copy_slots += local * messages.copy_slots;
+        self.loads.of(tile).keep(messages, local);
         if remote > 0 {
             let ends =
                 [0, messages.tiles.len() - 1].map(|at| (piece.tile as isize + messages.tiles[at]) as usize);
@@ -172,7 +197,7 @@ impl<'a> Traffic<'a> {
         let local = messages.count_at(tile as isize - piece.tile as isize);
         let sent = (messages.tiles.len() as u64 - local) * messages.cycles;
         let load = self.loads.of(tile);
-        load.copy_slots += local * messages.copy_slots;
+        load.keep(messages, local);
         load.send_cycles += sent;
         for receiver in spread_tiles(&piece, messages).filter(|&receiver| receiver != tile) {
             self.loads.receive(receiver, [tile; 2], messages, 1);
@@ -246,17 +271,11 @@ impl<'a> Traffic<'a> {
             cycles => (target.exchange_near_cycles + (cycles - doubled / 2).max(load.sender_cycles))
                 .max(load.latency + 1),
         };
-        let copying = match load.copy_slots {
-            0 => 0,
-            slots => {
-                target.supervisor_launch_cycles + target.workers as u64 * target.copy_setup_slots + slots
-            }
-        };
         let narrow = |count: u64| count.try_into().unwrap_or(u32::MAX);
         TileTraffic {
             tile: tile as u32,
             exchange_cycles: narrow(receiving.max(load.send_cycles)),
-            copy_cycles: narrow(copying),
+            copy_cycles: narrow(load.copy_cycles(target)),
             received_bytes: narrow(load.received_bytes),
         }
     }

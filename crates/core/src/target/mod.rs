@@ -87,6 +87,8 @@ pub struct Target {
     pub exchange_bytes_per_cycle: usize,
     /// Whether two neighbouring tiles can pool their receive width.
     pub paired_exchange: bool,
+    /// For a word that a tile sends to itself.
+    pub exchange_self_cycles: u64,
     /// For a word to reach the nearest tile.
     pub exchange_near_cycles: u64,
     /// For a word to cross the chip.
@@ -144,6 +146,7 @@ impl Target {
             sync_skew_cycles: 60,
             exchange_bytes_per_cycle: 4,
             paired_exchange: true,
+            exchange_self_cycles: 19,
             exchange_near_cycles: 59,
             exchange_far_cycles: 157,
             link_gb_per_s: 160.0,
