@@ -166,3 +166,32 @@ fn doc_comment(attributes: &[Attribute]) -> String {
     });
     lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_mistake_gets_its_remedy() {
+        for (source, remedy) in [
+            ("enum C { A }", "a struct with named fields"),
+            ("struct C<'a, 'b> { x: &'a u8, y: &'b u8 }", "one lifetime"),
+            ("struct C<const N: usize> {}", "use a state field"),
+            ("struct C<T> { x: T }", "as in `#[codelet(types(f32, f16))]`"),
+            ("#[codelet(types(f32))] struct C<T, U> { x: T, y: U }", "one type for each type parameter: 2"),
+            ("#[codelet(multiworker)] struct C {}", "expected `multi_worker`"),
+            ("#[codelet(apart(x))] struct C { x: u8 }", "`apart` takes two fields"),
+            ("#[codelet(apart(x, z))] struct C { x: u8 }", "`C` has no field `z`"),
+            ("struct C { #[codelet(align = 12)] x: u8 }", "a power of two"),
+            ("struct C { #[codelet(aligned)] x: u8 }", "expected `align = BYTES`"),
+        ] {
+            let mistake = Declaration::parse(&syn::parse_str(source).unwrap()).err().unwrap().to_string();
+            assert!(mistake.contains(remedy), "`{source}` gave: {mistake}");
+        }
+    }
+
+    #[test]
+    fn groups_and_tuples_multiply_out() {
+        assert_eq!(expand_types(&parse_quote!((floats, all))).len(), 2 * 9);
+    }
+}

@@ -199,7 +199,8 @@ impl Clash<'_> {
                 format!("a vertex of compute set `{name}` reads {elements} while another writes there");
             (message, "write to another variable, or put the two in separate compute sets")
         };
-        self.touches.iter().fold(Error::new(Code::Race, message).help(remedy), |error, touch| {
+        let touches = &self.touches[..if std::ptr::eq(writer, other) { 1 } else { 2 }];
+        touches.iter().fold(Error::new(Code::Race, message).help(remedy), |error, touch| {
             let (family, verb) =
                 (&set.families[touch.operand.0], if touch.writes { "writes" } else { "reads" });
             let (codelet, field) = (family.fields.definition.name(), family.field_name(touch.operand.1));
