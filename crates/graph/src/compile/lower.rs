@@ -6,7 +6,7 @@ use ipusim_sim::{
     timing::{self, Traffic},
 };
 
-use super::{blocks::Request, races, routes::Router, staging};
+use super::{blocks::Request, compute_set, races, routes::Router};
 use crate::{
     Graph, Layout, Tensor,
     builder::{Action, Statement, VariableKind},
@@ -105,7 +105,7 @@ impl Lowering<'_> {
     fn statement(&mut self, Statement { action, origin, .. }: &Statement) -> Result<Step> {
         let (name, action) = match action {
             Action::Execute(set) => {
-                return staging::lower_compute_set(self, &self.graph.compute_sets[*set], *origin);
+                return compute_set::lower(self, &self.graph.compute_sets[*set], *origin);
             }
             Action::Copy { source, destination } => {
                 ("copy", executable::Action::Copy(self.copy(source, destination)?))

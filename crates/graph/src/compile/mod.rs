@@ -9,11 +9,11 @@
 
 mod allocate;
 mod blocks;
+mod compute_set;
 mod liveness;
 mod lower;
 mod races;
 mod routes;
-mod staging;
 mod validate;
 
 use ipusim_core::Result;

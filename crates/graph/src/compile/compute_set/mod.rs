@@ -1,0 +1,208 @@
+//! Lowers a compute set: passes each operand in place if it can, and otherwise through a staging buffer.
+
+mod sources;
+mod staging;
+mod tables;
+
+use std::collections::BTreeMap;
+
+use ipusim_core::Result;
+use ipusim_sim::{
+    codelet::{Kind, Port},
+    executable::{Cause, CodeletUse, ComputeSet, InsertedCopy, OperandEntry, Place, Step, VertexEntry},
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use sources::{Run, Source};
+
+use super::{
+    blocks::saturate,
+    lower::Lowering,
+    races::{self, OperandId},
+    routes::Delivery,
+};
+use crate::builder::VertexSet;
+
+/// One operand of one vertex, before it is placed.
+struct Wanted<'a> {
+    id: OperandId,
+    field: usize,
+    port: Port,
+    tile: usize,
+    bytes: usize,
+    /// Empty if `run` is all of a block's part on the tile.
+    deliveries: &'a [Delivery],
+    /// Where it is, if that is one run.
+    run: Option<Run>,
+}
+
+struct Stager<'a, 'graph> {
+    lowering: &'a mut Lowering<'graph>,
+    vertices: &'a VertexSet,
+    aliased: FxHashSet<OperandId>,
+    set: ComputeSet,
+    /// Each vertex with its tile, in the order that they were added.
+    entries: Vec<(u32, VertexEntry)>,
+    gathers: Vec<Delivery>,
+    scatters: Vec<(Delivery, usize)>,
+    /// The size so far of each tile's staging area on the host.
+    staged_bytes: FxHashMap<usize, usize>,
+    /// The staging block for each field of each codelet.
+    staging_blocks: FxHashMap<(usize, usize), usize>,
+    /// Inputs that are staged already, by staging block and pieces, for the next vertex that wants the same.
+    shared: FxHashMap<(usize, Vec<Delivery>), OperandEntry>,
+    inserted: Vec<InsertedCopy>,
+    /// The number of each inserted copy, by codelet, field, cause and direction.
+    inserted_numbers: FxHashMap<(usize, usize, Cause, bool), usize>,
+    /// The cycles of each inserted copy on each tile.
+    inserted_cycles: Vec<(usize, usize, u64)>,
+}
+
+pub fn lower(lowering: &mut Lowering, vertices: &VertexSet, origin: usize) -> Result<Step> {
+    let mut stager = Stager {
+        aliased: races::check_compute_set(lowering.graph, vertices)?,
+        lowering,
+        vertices,
+        set: ComputeSet::default(),
+        entries: Vec::new(),
+        gathers: Vec::new(),
+        scatters: Vec::new(),
+        staged_bytes: FxHashMap::default(),
+        staging_blocks: FxHashMap::default(),
+        shared: FxHashMap::default(),
+        inserted: Vec::new(),
+        inserted_numbers: FxHashMap::default(),
+        inserted_cycles: Vec::new(),
+    };
+    let mut codelets = BTreeMap::new();
+    for (number, family) in vertices.families.iter().enumerate() {
+        let (definition, variant) = (&family.fields.definition, family.fields.variant);
+        let identity = std::ptr::from_ref(&definition.variants()[variant]);
+        let codelet = *codelets.entry((identity, family.origin, family.cycles)).or_insert_with(|| {
+            let (definition, origin, given_cycles) = (definition.clone(), family.origin, family.cycles);
+            stager.set.codelets.push(CodeletUse { definition, variant, origin, vertices: 0, given_cycles });
+            stager.set.codelets.len() - 1
+        });
+        stager.add_family(number, codelet);
+    }
+    Ok(stager.finish(origin))
+}
+
+impl Stager<'_, '_> {
+    fn add_family(&mut self, number: usize, codelet: usize) {
+        let family = &self.vertices.families[number];
+        let operands = &family.fields.operands;
+        let mut sources: SmallVec<[Source; 4]> =
+            operands.iter().map(|(_, port, it)| self.source(family, *port, it)).collect();
+        self.set.codelets[codelet].vertices += family.tiles.len();
+        let (state_bytes, mut words) = (tables::state_bytes(family), 0..0);
+        let mut blocks = SmallVec::<[(usize, usize); 8]>::new();
+
+        for (position, &tile) in family.tiles.iter().enumerate() {
+            let first = self.set.operands.len() as u32;
+            blocks.clear();
+            for (operand, (&(field, port, ref connection), source)) in
+                operands.iter().zip(&mut sources).enumerate()
+            {
+                let bytes = connection.len_on(tile) * port.dtype.size();
+                let (deliveries, run) = self.part_on(tile, source);
+                let wanted = Wanted { id: (number, operand), field, port, tile, bytes, deliveries, run };
+                self.place(&wanted, codelet, &mut blocks);
+            }
+            if position == 0 || !family.words_by_tile.is_empty() {
+                let start = self.set.words.len();
+                self.set.words.extend(&family.fields.words);
+                for (word, values) in &family.words_by_tile {
+                    self.set.words[start + word] = values[position];
+                }
+                words = start as u32..self.set.words.len() as u32;
+            }
+            let operands = first..self.set.operands.len() as u32;
+            self.entries
+                .push((tile as u32, VertexEntry { codelet: codelet as u32, operands, words: words.clone() }));
+            self.lowering.overheads[tile].vertex_state += state_bytes;
+        }
+    }
+
+    /// Appends the entry for an operand. `blocks` holds the field and the block of its vertex's earlier ones.
+    fn place(&mut self, wanted: &Wanted, codelet: usize, blocks: &mut SmallVec<[(usize, usize); 8]>) {
+        let &Wanted { field, port, bytes, .. } = wanted;
+        let mut entry = OperandEntry {
+            place: Place::Staged,
+            offset: 0,
+            bytes: saturate(bytes),
+            field: field as u16,
+            writes: port.writes(),
+        };
+        self.set.operand_bytes += bytes;
+        if bytes > 0 {
+            let definition = &self.vertices.families[wanted.id.0].fields.definition;
+            let apart = |other: usize| {
+                definition.apart().iter().any(|&pair| pair == (field, other) || pair == (other, field))
+            };
+            let rivals: SmallVec<[usize; 2]> =
+                blocks.iter().filter(|&&(other, _)| apart(other)).map(|&(_, block)| block).collect();
+            let block = match self.in_place(wanted, definition.kind(), &rivals) {
+                Ok(run) => {
+                    (entry.place, entry.offset) = (Place::Tile(run.tile), run.offset);
+                    run.block
+                }
+                Err(cause) => self.stage(wanted, codelet, cause, &mut entry),
+            };
+            self.lowering.blocks[block].serve(port);
+            for rival in rivals.into_iter().filter(|&rival| rival != block) {
+                if !self.lowering.blocks[block].apart.contains(&rival) {
+                    self.lowering.blocks[block].apart.push(rival);
+                    self.lowering.blocks[rival].apart.push(block);
+                }
+            }
+            blocks.push((field, block));
+            self.record_overwrites(wanted);
+        }
+        self.set.operands.push(entry);
+        self.lowering.operand_blocks.push(wanted.run.map_or(0, |run| run.block as u32));
+    }
+
+    fn record_overwrites(&mut self, wanted: &Wanted) {
+        let Lowering { blocks, router, step, .. } = &mut *self.lowering;
+        match wanted.run {
+            _ if wanted.port.reads() => {}
+            Some(run) => blocks[run.block].record_use(*step, Some(wanted.bytes)),
+            None => wanted.deliveries.iter().for_each(|Delivery { piece, .. }| {
+                blocks[piece.block as usize]
+                    .record_use(*step, Some(router.patterns[piece.pattern as usize].bytes()));
+            }),
+        }
+    }
+
+    /// The run that can be passed as it is, or the reason why there is none.
+    fn in_place(&self, wanted: &Wanted, kind: Kind, rivals: &[usize]) -> Result<Run, Cause> {
+        let Some(run) = wanted.run.filter(|run| run.tile as usize == wanted.tile) else {
+            let leaves = |Delivery { tile, piece }: &Delivery| {
+                let axes = &self.lowering.router.patterns[piece.pattern as usize].axes;
+                piece.tile != *tile || axes.first().is_some_and(|axis| axis.tile != 0)
+            };
+            return Err(if wanted.deliveries.iter().any(leaves) {
+                Cause::Remote
+            } else {
+                Cause::NotContiguous
+            });
+        };
+        // Workers run side by side, so one's output may not start in a word that another's could end in.
+        let word = self.lowering.graph.target().atomic_store_bytes;
+        let align = if kind == Kind::Worker && wanted.port.writes() {
+            wanted.port.align.max(word)
+        } else {
+            wanted.port.align
+        };
+        if self.aliased.contains(&wanted.id) {
+            Err(Cause::Overlap)
+        } else if !(run.offset as usize).is_multiple_of(align) {
+            Err(Cause::Alignment)
+        } else if rivals.contains(&run.block) {
+            Err(Cause::Constraint)
+        } else {
+            Ok(run)
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! Routes operands through staging buffers, and records why.
+
+use ipusim_sim::executable::{BlockKind, Cause, InsertedCopy, OperandEntry, Piece, Place};
+
+use super::{Delivery, Run, Stager, Wanted};
+use crate::compile::blocks::{BLOCK_ALIGN, Request, saturate};
+
+impl Stager<'_, '_> {
+    /// Routes an operand through its field's staging block, which it returns.
+    pub(super) fn stage(
+        &mut self,
+        wanted: &Wanted,
+        codelet: usize,
+        cause: Cause,
+        entry: &mut OperandEntry,
+    ) -> usize {
+        let &Wanted { port, tile, bytes, .. } = wanted;
+        let block = self.staging_block(wanted, codelet);
+        let deliveries = match wanted.deliveries {
+            [] => &self.whole_part(wanted),
+            deliveries => deliveries,
+        };
+        let key = (self.vertices.families.len() > 1 && !port.writes()).then(|| (block, deliveries.to_vec()));
+        let aliased = self.aliased.contains(&wanted.id);
+        if let Some(earlier) = key.as_ref().and_then(|key| self.shared.get(key)).filter(|_| !aliased) {
+            *entry = *earlier;
+            return block;
+        }
+        self.lowering.blocks[block].grow(tile, bytes);
+        if port.reads() {
+            let cycles = self.lowering.time_gathers(tile, deliveries.iter().map(|delivery| &delivery.piece));
+            let copy = self.note_copy(wanted, codelet, cause, false);
+            self.inserted_cycles.push((copy, tile, cycles));
+        }
+        let borrowable =
+            |run: &Run| port.align <= BLOCK_ALIGN && (run.offset as usize).is_multiple_of(port.align);
+        if let Some(run) = wanted.run.filter(|run| !port.writes() && !aliased && borrowable(run)) {
+            (entry.place, entry.offset) = (Place::Tile(run.tile), run.offset);
+        } else {
+            let area = self.staged_bytes.entry(tile).or_default();
+            let start = area.next_multiple_of(ipusim_core::Buffer::ALIGN);
+            (*area, entry.offset) = (start + bytes, saturate(start));
+            let moved = deliveries
+                .iter()
+                .map(|it| Delivery { piece: Piece { flat: start + it.piece.flat, ..it.piece }, ..*it });
+            // The host fills outputs too, though the chip does not, so that what a vertex leaves unwritten does
+            // not depend on the thread that ran it.
+            self.gathers.extend(moved.clone());
+            if port.writes() {
+                let copy = self.note_copy(wanted, codelet, cause, true);
+                self.scatters.extend(moved.map(|delivery| (delivery, copy)));
+            }
+        }
+        self.shared.extend(key.map(|key| (key, *entry)));
+        block
+    }
+
+    /// The pieces for an operand that is all of a block's part on its tile.
+    fn whole_part(&mut self, wanted: &Wanted) -> [Delivery; 1] {
+        let (run, pattern) =
+            (wanted.run.expect("it is one run"), self.lowering.router.single_run(wanted.bytes));
+        [Delivery {
+            tile: run.tile,
+            piece: Piece { pattern, block: run.block as u32, tile: run.tile, spread: 0, flat: 0 },
+        }]
+    }
+
+    fn staging_block(&mut self, wanted: &Wanted, codelet: usize) -> usize {
+        *self.staging_blocks.entry((codelet, wanted.field)).or_insert_with(|| {
+            let family = &self.vertices.families[wanted.id.0];
+            let name = format!("{}.{}", family.fields.definition.name(), family.field_name(wanted.id.1));
+            let mut request = Request::new(name, family.origin, BlockKind::Staging);
+            request.serve(wanted.port);
+            request.record_use(self.lowering.step, None);
+            self.lowering.blocks.push(request);
+            self.lowering.blocks.len() - 1
+        })
+    }
+
+    /// Counts an operand towards an inserted copy, whose number it returns.
+    fn note_copy(&mut self, wanted: &Wanted, codelet: usize, cause: Cause, writes_back: bool) -> usize {
+        let number =
+            *self.inserted_numbers.entry((codelet, wanted.field, cause, writes_back)).or_insert_with(|| {
+                let field = self.vertices.families[wanted.id.0].field_name(wanted.id.1).to_owned();
+                let block =
+                    wanted.run.map_or_else(|| wanted.deliveries[0].piece.block as usize, |run| run.block);
+                self.inserted.push(InsertedCopy {
+                    codelet,
+                    field,
+                    block,
+                    cause,
+                    writes_back,
+                    operands: 0,
+                    bytes: 0,
+                    cycles: 0,
+                });
+                self.inserted.len() - 1
+            });
+        self.inserted[number].operands += 1;
+        self.inserted[number].bytes += wanted.bytes as u64;
+        number
+    }
+}

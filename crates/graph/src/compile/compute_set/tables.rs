@@ -1,0 +1,90 @@
+//! Finishes a compute set: its timing, its tables by tile, and the code and state that tiles keep for it.
+
+use ipusim_sim::{
+    codelet::{Form, Port, Role, StateType},
+    executable::{Action, ComputeSet, Step, TileWork},
+};
+
+use super::{Delivery, Lowering, Stager, saturate};
+use crate::vertex::Family;
+
+/// The bytes of a pointer, and of a length, in vertex state.
+const WORD_BYTES: usize = 4;
+
+impl Stager<'_, '_> {
+    /// Times the exchanges, and sorts the tables by tile.
+    pub(super) fn finish(mut self, origin: usize) -> Step {
+        let Lowering { traffic, router, .. } = &mut *self.lowering;
+        let exchange = traffic.finish();
+        for &(Delivery { tile, piece }, copy) in &self.scatters {
+            self.inserted_cycles.push((
+                copy,
+                tile as usize,
+                traffic.scatter(&router.patterns, tile as usize, piece),
+            ));
+        }
+        let write_back = (!self.scatters.is_empty()).then(|| traffic.finish());
+        self.inserted_cycles.sort_by_key(|&(copy, tile, _)| (copy, tile));
+        for on_tile in self.inserted_cycles.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            let copy = &mut self.inserted[on_tile[0].0];
+            copy.cycles = copy.cycles.max(on_tile.iter().map(|&(_, _, cycles)| cycles).sum());
+        }
+
+        self.entries.sort_by_key(|&(tile, _)| tile);
+        self.gathers.sort_by_key(|delivery| delivery.tile);
+        self.scatters.sort_by_key(|(delivery, _)| delivery.tile);
+        let mut traffic = exchange.tiles.iter().peekable();
+        let mut ends = [0; 3];
+        for on_tile in self.entries.chunk_by(|a, b| a.0 == b.0) {
+            let tile = on_tile[0].0;
+            while traffic.next_if(|traffic| traffic.tile < tile).is_some() {}
+            let ready =
+                traffic.peek().filter(|it| it.tile == tile).map_or(0, |it| saturate(it.cycles() as usize));
+            let counts = [
+                on_tile.len(),
+                self.gathers[ends[1]..].iter().take_while(|delivery| delivery.tile == tile).count(),
+                self.scatters[ends[2]..].iter().take_while(|(delivery, _)| delivery.tile == tile).count(),
+            ];
+            let [vertices, gathers, scatters] = [0, 1, 2].map(|table| {
+                ends[table] += counts[table];
+                (ends[table] - counts[table]) as u32..ends[table] as u32
+            });
+            self.set.tiles.push(TileWork { tile, ready, vertices, gathers, scatters });
+        }
+        self.add_codelet_code();
+        let set = ComputeSet {
+            vertices: self.entries.into_iter().map(|(_, entry)| entry).collect(),
+            gathers: self.gathers.iter().map(|delivery| delivery.piece).collect(),
+            scatters: self.scatters.iter().map(|(delivery, _)| delivery.piece).collect(),
+            staging_bytes: self.staged_bytes.into_values().max().unwrap_or(0),
+            ..self.set
+        };
+        let (name, action) = (self.vertices.name.clone(), Action::Compute(set));
+        Step { name, origin, action, exchange, write_back, inserted: self.inserted, births: Vec::new() }
+    }
+
+    /// A tile holds a codelet's code once, however many vertices use it.
+    fn add_codelet_code(&mut self) {
+        let Lowering { code, overheads, graph, .. } = &mut *self.lowering;
+        let numbers: Vec<usize> =
+            self.set.codelets.iter().map(|codelet| code.number(codelet.name())).collect();
+        for (tile, entry) in &self.entries {
+            if code.load(numbers[entry.codelet as usize], *tile as usize) {
+                overheads[*tile as usize].code += graph.target().codelet_code_bytes as u64;
+            }
+        }
+    }
+}
+
+/// The bytes of one vertex's state, and of the supervisor's pointer to it.
+pub fn state_bytes(family: &Family) -> u64 {
+    let fields = family.fields.definition.variants()[family.fields.variant].fields();
+    let own = fields.iter().map(|field| match field.role {
+        Role::State(StateType::Number(dtype)) => dtype.size(),
+        Role::State(StateType::Choice(_)) => 1,
+        Role::Tensor(Port { form: Form::Scalar, .. }) => WORD_BYTES,
+        Role::Tensor(_) => 2 * WORD_BYTES,
+    });
+    let listed = family.fields.operands.iter().filter(|(_, port, _)| port.form == Form::List).count();
+    (own.sum::<usize>().next_multiple_of(WORD_BYTES) + (2 * listed + 1) * WORD_BYTES) as u64
+}
