@@ -116,9 +116,10 @@ impl Bench {
             cell[inside.clone()].copy_from_slice(data.bytes());
             cells.push((cell, inside));
         }
+        let defined = vec![DEFINED; cells.iter().map(|(_, inside)| inside.len()).max().unwrap_or(0)];
         let mut watched: Vec<Watched> = (operands.iter().zip(&mut cells))
             .map(|(&(field, port, _), (cell, inside))| {
-                let (tags, bytes) = (vec![DEFINED; inside.len()], &mut cell[inside.clone()]);
+                let (tags, bytes) = (&defined[..inside.len()], &mut cell[inside.clone()]);
                 let bytes = if port.writes() { Operand::Exclusive(bytes) } else { Operand::Shared(bytes) };
                 Watched { field, port, bytes, tags }
             })

@@ -81,6 +81,7 @@ impl<const SCALE: usize> Memory<SCALE> {
         unsafe {
             // Short runs would spend longer calling `memcpy` than in it.
             match walk.run {
+                _ if pattern.axes.is_empty() => walk.tiles::<ANY>(&[], tile, spread, flat),
                 1 => walk.tiles::<1>(&pattern.axes, tile, spread, flat),
                 2 => walk.tiles::<2>(&pattern.axes, tile, spread, flat),
                 4 => walk.tiles::<4>(&pattern.axes, tile, spread, flat),

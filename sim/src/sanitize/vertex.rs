@@ -18,8 +18,8 @@ pub struct Watched<'tile> {
     pub field: usize,
     pub port: Port,
     pub bytes: Operand<'tile>,
-    /// The tags before the run. Those of outputs and in-outs are brought up to date.
-    pub tags: Vec<Tag>,
+    /// The tags before the run.
+    pub tags: &'tile [Tag],
 }
 
 impl Watched<'_> {
@@ -77,6 +77,7 @@ struct Record {
     original: Vec<u8>,
     twin: Twin,
     owners: WordOwners,
+    /// Empty while every byte is defined.
     tags_after: Vec<Tag>,
 }
 
@@ -133,25 +134,28 @@ impl Inspector {
                 self.compare(&subject, operands, probe, steering.map(|(_, tag)| tag))?;
             }
         }
-        for (operand, record) in operands.iter_mut().zip(&mut self.records).filter(|(it, _)| it.port.writes())
-        {
-            std::mem::swap(&mut operand.tags, &mut record.tags_after);
-        }
         Ok(outcome?)
+    }
+
+    /// Writes the tags of an operand that the last vertex wrote.
+    pub fn update_tags(&self, operand: usize, tags: &mut [Tag]) {
+        match &self.records[operand].tags_after[..] {
+            [] => tags.fill(DEFINED),
+            after => tags.copy_from_slice(after),
+        }
     }
 
     fn prepare(&mut self, operands: &mut [Watched]) {
         self.records.resize_with(self.records.len().max(operands.len()), Record::default);
         for (operand, record) in operands.iter_mut().zip(&mut self.records) {
             record.undefined =
-                first_undefined(&operand.tags).filter(|_| operand.port.reads()).map(|(_, tag)| tag);
+                operand.port.reads().then(|| first_undefined(operand.tags)).flatten().map(|(_, tag)| tag);
             if let Operand::Exclusive(bytes) = &mut operand.bytes {
                 if operand.port.access == Access::Output {
                     bytes.fill(UNWRITTEN);
                 }
                 (**bytes).clone_into(&mut record.original);
                 record.tags_after.clear();
-                record.tags_after.resize(bytes.len(), DEFINED);
             }
         }
     }
@@ -214,7 +218,7 @@ impl Inspector {
                 if operand.port.access == Access::Output {
                     twin.fill(probe);
                 } else if record.undefined.is_some() {
-                    for (byte, &tag) in twin.iter_mut().zip(&operand.tags) {
+                    for (byte, &tag) in twin.iter_mut().zip(operand.tags) {
                         *byte = if tag == DEFINED { *byte } else { probe };
                     }
                 }
@@ -255,6 +259,7 @@ impl Inspector {
                     Some(operand.tags[element * size]).filter(|&tag| tag != DEFINED && operand.port.reads());
                 let tag =
                     own.or(source).ok_or_else(|| unrepeatable(&format!("element {element} of `{name}`")))?;
+                record.tags_after.resize(operand.tags.len(), DEFINED);
                 record.tags_after[element * size..][..size].fill(tag);
             }
         }

@@ -2,44 +2,70 @@
 
 const NOBODY: u8 = u8::MAX;
 
+/// Most of an operand is another worker's, so it is compared in blocks first.
+const BLOCK_WORDS: usize = 128;
+
 /// Which worker has changed each word of one operand.
 #[derive(Default)]
 pub struct WordOwners {
     latest: Vec<u8>,
     owners: Vec<u8>,
     word_bytes: usize,
-    /// Where the operand starts within its first word.
-    lead: usize,
+    /// The bytes before the operand's first word boundary. They count as word 0, even if there are none.
+    head: usize,
 }
 
 impl WordOwners {
     /// Starts to watch `bytes`, whose host address is aligned as its address on the tile is.
     pub fn watch(&mut self, bytes: &[u8], word_bytes: usize) {
-        (self.word_bytes, self.lead) = (word_bytes, bytes.as_ptr().addr() % word_bytes);
+        (self.word_bytes, self.head) = (word_bytes, bytes.as_ptr().align_offset(word_bytes).min(bytes.len()));
         bytes.clone_into(&mut self.latest);
         self.owners.clear();
-        self.owners.resize((self.lead + bytes.len()).div_ceil(word_bytes), NOBODY);
+        self.owners.resize(2 + bytes.len() / word_bytes, NOBODY);
     }
 
-    /// Credits `worker` with what has changed. Returns the first changed byte in another's word, and who that is.
+    /// Credits `worker` with what has changed. Returns a byte that it changed in another's word, and who that is.
     pub fn credit(&mut self, worker: usize, bytes: &[u8]) -> Option<(usize, usize)> {
-        const BLOCK: usize = 256;
-        let (lead, shift) = (self.lead, self.word_bytes.trailing_zeros());
-        for (block, (now, before)) in bytes.chunks(BLOCK).zip(self.latest.chunks_mut(BLOCK)).enumerate() {
-            if now == before {
-                continue;
-            }
-            let start = block * BLOCK;
-            for (byte, _) in
-                (start..).zip(now.iter().zip(&*before)).filter(|(_, (now, before))| now != before)
-            {
-                let owner = std::mem::replace(&mut self.owners[(lead + byte) >> shift], worker as u8);
-                if owner != NOBODY && usize::from(owner) != worker {
-                    return Some((byte, owner.into()));
+        let (mut start, mut word, mut words) = (0, 0, 1);
+        let mut end = self.head;
+        while start < bytes.len() {
+            let (now, before) = (&bytes[start..end], &mut self.latest[start..end]);
+            if !now.is_empty() && now != before {
+                let owners = &mut self.owners[word..];
+                // With its usual width spelt out, the loop vectorises.
+                let clashes = match self.word_bytes {
+                    4 => claim(now, before, 4, owners, worker as u8),
+                    width => claim(now, before, width, owners, worker as u8),
+                };
+                if clashes {
+                    let owner = |byte: usize| usize::from(owners[byte / self.word_bytes]);
+                    let byte =
+                        (0..now.len()).find(|&byte| now[byte] != before[byte] && owner(byte) != worker)?;
+                    return Some((start + byte, owner(byte)));
                 }
+                before.copy_from_slice(now);
             }
-            before.copy_from_slice(now);
+            (start, word, words) = (end, word + words, BLOCK_WORDS);
+            end = bytes.len().min(start + BLOCK_WORDS * self.word_bytes);
         }
         None
     }
+}
+
+/// Gives `worker` each changed word that has no owner. Returns whether any changed word has one.
+#[inline(always)]
+fn claim(now: &[u8], before: &[u8], width: usize, owners: &mut [u8], worker: u8) -> bool {
+    let mut clashes = false;
+    let mut visit = |changed: bool, owner: &mut u8| {
+        clashes |= changed & (*owner != NOBODY);
+        *owner = if changed & (*owner == NOBODY) { worker } else { *owner };
+    };
+    for ((now, before), owner) in now.chunks_exact(width).zip(before.chunks_exact(width)).zip(&mut *owners) {
+        visit(now != before, owner);
+    }
+    let whole = now.len() / width;
+    if whole * width < now.len() {
+        visit(now[whole * width..] != before[whole * width..], &mut owners[whole]);
+    }
+    clashes
 }

@@ -1,7 +1,6 @@
 //! Deals a tile's vertices out to its workers.
 
 use ipusim_core::Target;
-use smallvec::SmallVec;
 
 use crate::codelet::Kind;
 
@@ -11,14 +10,14 @@ pub struct Schedule<'run> {
     /// When the supervisor is next free.
     now: u64,
     /// When each busy worker ends.
-    busy: SmallVec<[u64; 8]>,
+    busy: Vec<u64>,
 }
 
 impl<'run> Schedule<'run> {
     /// A tile with nothing started.
     #[inline]
     pub fn new(target: &'run Target) -> Self {
-        Self { target, now: target.compute_set_cycles, busy: SmallVec::new() }
+        Self { target, now: target.compute_set_cycles, busy: Vec::new() }
     }
 
     /// Starts a vertex as soon as it can: on the first free worker, or when it can have them all.
@@ -36,9 +35,18 @@ impl<'run> Schedule<'run> {
         self.busy.push(self.now.saturating_add(cycles));
     }
 
+    /// When the tile is done. The schedule is then ready for another tile.
+    #[inline]
+    pub fn finish(&mut self) -> u64 {
+        let end = self.end();
+        self.busy.clear();
+        self.now = self.target.compute_set_cycles;
+        end
+    }
+
     /// When everything that was started has ended.
     #[inline]
-    pub fn end(&self) -> u64 {
+    fn end(&self) -> u64 {
         self.busy.iter().copied().fold(self.now, u64::max)
     }
 }

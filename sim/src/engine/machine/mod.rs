@@ -1,0 +1,217 @@
+//! The tiles' memories and the host's threads, and the steps that they take.
+//!
+//! The raw access here and in [`compute`] is sound by the guarantees of the [`Executable`].
+
+#![allow(unsafe_code)]
+
+mod compute;
+
+use std::{
+    ops::Range,
+    slice,
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU32, AtomicU64, Ordering},
+    },
+};
+
+use compute::Lane;
+pub use compute::{Failure, Tally};
+use crossbeam::utils::CachePadded;
+use ipusim_core::Result;
+
+use super::{
+    crew::Crew,
+    memory::{Address, Direction, Memory},
+};
+use crate::{
+    executable::{Action, ComputeSet, CopyStep, Executable, Piece, Stream},
+    sanitize::Tag,
+};
+
+const TAG: usize = size_of::<Tag>();
+
+/// Below this many bytes, a step is over before another thread could join it.
+const SHARED_FROM_BYTES: usize = 48 << 10;
+/// The host's overhead for a vertex or a piece, as the bytes that it could move in that time.
+const ITEM_BYTES: usize = 128;
+
+/// A step's work, in items that do not depend on each other. Only [`Machine`] makes one.
+pub struct Job<'run>(Task<'run>);
+
+enum Task<'run> {
+    Compute(&'run ComputeSet),
+    Copy(&'run CopyStep),
+    /// `host` is the array, and `tags` is the array of its tags if they are wanted.
+    Stream {
+        pieces: &'run [Piece],
+        direction: Direction,
+        host: Address,
+        tags: Option<Address>,
+    },
+}
+
+/// The tiles' memories and the threads' buffers.
+pub struct Machine {
+    executable: Executable,
+    data: Memory<1>,
+    tags: Option<Memory<TAG>>,
+    lanes: Vec<CachePadded<Mutex<Lane>>>,
+    /// The compute cycles of each tile of the last compute set; empty unless profiling.
+    tile_cycles: Vec<AtomicU64>,
+    /// The lowest tile that has failed in this compute set. Those above it need not run, and may be slow to fail.
+    failed_tile: AtomicU32,
+}
+
+impl Machine {
+    pub fn new(executable: Executable, threads: usize, sanitize: bool, profile: bool) -> Result<Self> {
+        let sets = executable.steps.iter().map(|step| match &step.action {
+            Action::Compute(set) => set.staging_bytes,
+            _ => 0,
+        });
+        let staging_bytes = sets.max().unwrap_or(0);
+        let lane = |_| Ok(Mutex::new(Lane::new(staging_bytes, sanitize)?).into());
+        let profiled_tiles = if profile { executable.target.tiles() } else { 0 };
+        Ok(Self {
+            data: Memory::new(&executable.memory)?,
+            tags: sanitize.then(|| Memory::new(&executable.memory)).transpose()?,
+            lanes: (0..threads).map(lane).collect::<Result<_>>()?,
+            tile_cycles: (0..profiled_tiles).map(|_| AtomicU64::new(0)).collect(),
+            failed_tile: AtomicU32::new(u32::MAX),
+            executable,
+        })
+    }
+
+    pub fn executable(&self) -> &Executable {
+        &self.executable
+    }
+
+    /// Starts the threads, for as long as `lead` runs. It has the machine to itself meanwhile.
+    pub fn start<'run, T>(&'run mut self, lead: impl FnOnce(&Running<'_, 'run>) -> T) -> T {
+        let machine = &*self;
+        let work = |thread: usize, job: &Job, items: Range<usize>| machine.work(thread, &job.0, items);
+        Crew::assemble(machine.lanes.len(), &work, |crew| lead(&Running { machine, crew }))
+    }
+
+    fn lane(&self, thread: usize) -> MutexGuard<'_, Lane> {
+        self.lanes[thread].lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn work(&self, thread: usize, task: &Task, items: Range<usize>) {
+        match *task {
+            Task::Compute(set) => self.compute(set, items, &mut self.lane(thread)),
+            Task::Copy(copy) => {
+                for destination in &copy.tiles[items] {
+                    let (tile, block) = (destination.tile as usize, destination.block as usize);
+                    let address = self.executable.memory.blocks[block].span(tile).address as usize;
+                    let (flat, tags) =
+                        (self.data.at(tile, address), self.tags.as_ref().map(|tags| tags.at(tile, address)));
+                    // SAFETY: the flat side of these pieces is this tile's part of this block.
+                    unsafe {
+                        self.transfer(part(&copy.pieces, &destination.pieces), flat, tags, Direction::Gather)
+                    };
+                }
+            }
+            Task::Stream { pieces, direction, host, tags } => {
+                // SAFETY: `Running` checked the size of the host's arrays, and keeps them borrowed.
+                unsafe { self.transfer(&pieces[items], host.0, tags.map(|tags| tags.0), direction) };
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The pieces must be of the current step, and both buffers must hold their flat sides.
+    #[inline]
+    unsafe fn transfer(
+        &self,
+        pieces: &[Piece],
+        flat: *mut u8,
+        flat_tags: Option<*mut u8>,
+        direction: Direction,
+    ) {
+        for piece in pieces {
+            // SAFETY: the caller vouches for the buffers, and the executable for the other threads.
+            unsafe {
+                self.data.transfer(&self.executable, piece, flat, direction);
+                if let Some((tags, flat_tags)) = self.tags.as_ref().zip(flat_tags) {
+                    tags.transfer(&self.executable, piece, flat_tags, direction);
+                }
+            }
+        }
+    }
+}
+
+#[inline]
+fn part<'a, T>(table: &'a [T], range: &Range<u32>) -> &'a [T] {
+    &table[range.start as usize..range.end as usize]
+}
+
+/// A machine whose threads are up. Each method is one step, and returns when all tiles are done with it.
+/// The steps must be those of the machine's own executable.
+pub struct Running<'crew, 'run> {
+    machine: &'run Machine,
+    crew: &'crew Crew<'crew, Job<'run>>,
+}
+
+impl<'run> Running<'_, 'run> {
+    pub fn executable(&self) -> &'run Executable {
+        &self.machine.executable
+    }
+
+    pub fn is_sanitized(&self) -> bool {
+        self.machine.tags.is_some()
+    }
+
+    pub fn compute(&self, set: &'run ComputeSet) -> Tally {
+        let sharing = set.operand_bytes + set.vertices.len() * ITEM_BYTES >= SHARED_FROM_BYTES;
+        self.crew.run(Job(Task::Compute(set)), set.tiles.len(), sharing);
+        let mut total = std::mem::take(&mut self.machine.lane(0).tally);
+        for thread in 1..if sharing { self.machine.lanes.len() } else { 1 } {
+            total.merge(std::mem::take(&mut self.machine.lane(thread).tally));
+        }
+        if total.failure.is_some() {
+            self.machine.failed_tile.store(u32::MAX, Ordering::Relaxed);
+        }
+        total
+    }
+
+    /// The compute cycles of each tile of the compute set that has just run, when profiling.
+    pub fn tile_cycles(&self, set: &ComputeSet) -> impl Iterator<Item = u64> + Clone {
+        self.machine.tile_cycles[..set.tiles.len()].iter().map(|cycles| cycles.load(Ordering::Relaxed))
+    }
+
+    pub fn copy(&self, copy: &'run CopyStep) {
+        let sharing = copy.bytes + copy.pieces.len() * ITEM_BYTES >= SHARED_FROM_BYTES;
+        self.crew.run(Job(Task::Copy(copy)), copy.tiles.len(), sharing);
+    }
+
+    /// Writes a whole variable. Its tags are the caller's to set.
+    pub fn stream_in(&self, stream: &'run Stream, bytes: &[u8]) {
+        assert_eq!(bytes.len(), stream.bytes());
+        // A scatter only reads its flat side.
+        self.stream(stream, Direction::Scatter, Address(bytes.as_ptr().cast_mut()), None);
+    }
+
+    /// Reads a view, and its tags too under the sanitizer.
+    pub fn stream_out(&self, stream: &'run Stream, bytes: &mut [u8], tags: Option<&mut [Tag]>) {
+        assert!(bytes.len() == stream.bytes() && tags.as_ref().is_none_or(|tags| tags.len() == bytes.len()));
+        let tags = tags.map(|tags| Address(tags.as_mut_ptr().cast()));
+        self.stream(stream, Direction::Gather, Address(bytes.as_mut_ptr()), tags);
+    }
+
+    fn stream(&self, stream: &'run Stream, direction: Direction, host: Address, tags: Option<Address>) {
+        let task = Task::Stream { pieces: &stream.pieces, direction, host, tags };
+        self.crew.run(Job(task), stream.pieces.len(), stream.bytes() >= SHARED_FROM_BYTES);
+    }
+
+    /// Gives every byte of a block the same tag, under the sanitizer.
+    pub fn tag(&self, block: usize, tag: Tag) {
+        let Some(tags) = &self.machine.tags else { return };
+        for (tile, span) in self.executable().memory.blocks[block].placements() {
+            let start = tags.at(tile, span.address as usize).cast::<Tag>();
+            // SAFETY: variables' blocks are backed, and between steps no other thread is at work.
+            unsafe { slice::from_raw_parts_mut(start, span.bytes as usize) }.fill(tag);
+        }
+    }
+}
