@@ -12,6 +12,8 @@ pub const TILE_BYTES: usize = 1 << 26;
 pub const VERTICES: usize = 1 << 22;
 /// Steps in a graph's program. A loop's body counts once.
 pub const STEPS: usize = 1 << 20;
+/// Vertices and tiles' parts of copies, over all the steps of a program. A loop's body counts once.
+pub const TILE_STEPS: usize = 1 << 25;
 /// Variables in a graph, the temporaries of ops included.
 pub const VARIABLES: usize = 1 << 20;
 /// Separately strided parts of one view.

@@ -19,6 +19,7 @@ use ipusim_sim::executable::Instruction;
 pub(crate) use mapping::{through_view, unravel};
 pub use op::{Op, op};
 pub(crate) use origins::{OriginId, Origins};
+use rustc_hash::FxHashMap;
 pub(crate) use variables::{Variable, VariableKind};
 
 use crate::Tensor;
@@ -36,6 +37,8 @@ pub struct Graph {
     tiles: Range<usize>,
     pub(crate) origins: Origins,
     pub(crate) variables: Vec<Variable>,
+    /// The inputs and the outputs, by kind and name.
+    stream_names: FxHashMap<(&'static str, String), OriginId>,
     pub(crate) compute_sets: Vec<VertexSet>,
     lone_vertices: usize,
     /// In program order. A loop's body stands once.
@@ -123,6 +126,7 @@ impl Default for Graph {
             target,
             origins: Origins::default(),
             variables: Vec::new(),
+            stream_names: FxHashMap::default(),
             compute_sets: Vec::new(),
             lone_vertices: 0,
             statements: Vec::new(),

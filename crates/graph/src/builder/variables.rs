@@ -49,12 +49,7 @@ impl Graph {
     #[track_caller]
     pub fn input(&mut self, name: &str, dtype: DType, shape: &[usize]) -> Result<Tensor> {
         self.attributed("input", |graph| {
-            let mut inputs = graph.variables.iter().filter(|other| matches!(other.kind, VariableKind::Input));
-            graph.check_new_name(
-                "input",
-                name,
-                inputs.find(|other| other.name == name).map(|other| other.origin),
-            )?;
+            graph.claim_name("input", name)?;
             let tensor = graph.add_variable(name, dtype, shape, VariableKind::Input)?;
             graph.append(Action::StreamIn { name: name.to_owned(), tensor: tensor.clone() })?;
             Ok(tensor)
@@ -90,13 +85,13 @@ impl Graph {
         self.attributed("output", |graph| {
             graph.check_own(tensor)?;
             if graph.region.is_some() {
-                return Err(Error::new(Code::InvalidArgument, format!("output `{name}` is in a loop or a branch"))
-                    .help("`copy` the value to a variable, and output that afterwards"));
+                return Err(Error::new(
+                    Code::InvalidArgument,
+                    format!("output `{name}` is in a loop or a branch"),
+                )
+                .help("`copy` the value to a variable, and output that afterwards"));
             }
-            let earlier = graph.statements.iter().find(
-                |statement| matches!(&statement.action, Action::StreamOut { name: other, .. } if other == name),
-            );
-            graph.check_new_name("output", name, earlier.map(|statement| statement.origin))?;
+            graph.claim_name("output", name)?;
             graph.append(Action::StreamOut { name: name.to_owned(), tensor: tensor.clone() })
         })
     }
@@ -150,7 +145,8 @@ impl Graph {
         }
     }
 
-    fn check_new_name(&self, what: &str, name: &str, earlier: Option<OriginId>) -> Result<()> {
+    fn claim_name(&mut self, what: &'static str, name: &str) -> Result<()> {
+        let earlier = self.stream_names.insert((what, name.to_owned()), self.origin());
         earlier.map_or(Ok(()), |earlier| {
             Err(Error::new(Code::InvalidArgument, format!("there is an {what} called `{name}` already"))
                 .at(&self.origins[self.origin()], "")

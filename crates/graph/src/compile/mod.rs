@@ -25,7 +25,8 @@ use crate::Graph;
 /// Compiles `graph`. The result may not fit its tiles: [`Executable::check_fit`] tells.
 pub fn compile(graph: &Graph) -> Result<Executable> {
     let _span = info_span!("compile").entered();
-    let layouts = info_span!("validate").in_scope(|| validate::layouts(graph))?;
+    let layouts =
+        info_span!("validate").in_scope(|| validate::size(graph).and_then(|()| validate::layouts(graph)))?;
     let mut lowered = info_span!("insert exchange").in_scope(|| lower::lower(graph, &layouts))?;
     info_span!("liveness").in_scope(|| liveness::assign(graph, &mut lowered.blocks, &mut lowered.steps));
     let memory = info_span!("allocate")

@@ -1,11 +1,39 @@
-//! Settles the layout of every variable in use.
+//! Checks that a graph can be compiled, and settles the layout of every variable in use.
 
-use ipusim_core::Result;
+use ipusim_core::{Code, Error, Result, limits};
 
 use crate::{
     Graph, Layout, Tensor,
     builder::{Action, OriginId},
 };
+
+/// Refuses a program whose tables would not fit in the host's memory.
+pub fn size(graph: &Graph) -> Result<()> {
+    let set_sizes: Vec<usize> = graph
+        .compute_sets
+        .iter()
+        .map(|set| set.families.iter().map(|family| family.tiles.len()).sum())
+        .collect();
+    let mut total = 0;
+    for statement in &graph.statements {
+        total += match &statement.action {
+            Action::Execute(set) => set_sizes[*set],
+            Action::Copy { destination, .. } => destination.len().min(graph.target().tiles()),
+            Action::Test(_) => graph.target().tiles(),
+            _ => 0,
+        };
+        if total > limits::TILE_STEPS {
+            let message = format!(
+                "the program's steps have more than {} vertices and copies in all",
+                limits::TILE_STEPS
+            );
+            return Err(Error::new(Code::Limit, message)
+                .at(&graph.origins[statement.origin], "")
+                .help("loop on the device with `repeat`, whose body counts once"));
+        }
+    }
+    Ok(())
+}
 
 /// The layout of each variable, or `None` if no step uses it.
 pub fn layouts(graph: &Graph) -> Result<Vec<Option<Layout>>> {
