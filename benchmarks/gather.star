@@ -1,0 +1,1 @@
+output("result", multi_slice(input("table"), input("indices")))

@@ -1,0 +1,1 @@
+output("result", matmul(input("a"), input("b")))

@@ -1,0 +1,83 @@
+"""The benchmark workloads: a program, its inputs, and native code that computes the same answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+HERE = Path(__file__).parent
+TILES = 1472
+generator = np.random.default_rng(1472)
+
+# Dense arrays and sparse matrices, by input name.
+Inputs = dict[str, Any]
+
+
+@dataclass
+class Workload:
+    program: Path
+    inputs: Inputs
+    native: Callable[[Inputs], Any]
+    output: str = "result"
+    flags: list[str] = field(default_factory=list)
+
+
+def floats(*shape: int) -> Any:
+    return generator.standard_normal(shape, dtype=np.float32)
+
+
+def gradw() -> Workload:
+    pattern = sparse.random_array((4096, 4096), density=1 / 64, rng=generator)
+
+    def native(data: Inputs) -> Any:
+        at = data["r"].row, data["r"].col
+        return sparse.coo_array(((data["q"] @ data["s"].T)[at], at), pattern.shape)
+
+    return Workload(HERE / "gradw.star", {"r": pattern, "q": floats(4096, 256), "s": floats(4096, 256)}, native)
+
+
+def matmul() -> Workload:
+    inputs = {name: floats(2048, 2048) for name in "ab"}
+    return Workload(HERE / "matmul.star", inputs, lambda data: data["a"] @ data["b"])
+
+
+def gather(lookups: int = 32_768) -> Workload:
+    inputs = {"table": floats(4096, 512), "indices": generator.integers(4096, size=lookups, dtype=np.int32)}
+    return Workload(HERE / "gather.star", inputs, lambda data: data["table"][data["indices"]])
+
+
+def supersteps(rounds: int = 5000) -> Workload:
+    def native(data: Inputs) -> Any:
+        for _ in range(rounds):
+            np.copyto(data["total"], data["total"] + data["step"])
+        return data["total"]
+
+    inputs = {"total": floats(TILES, 64), "step": floats(TILES, 64)}
+    return Workload(HERE / "supersteps.star", inputs, native, flags=["--set", f"rounds={rounds}"])
+
+
+def vertices(count: int) -> Workload:
+    return Workload(HERE / "vertices.star", {"rows": floats(count, 8)}, lambda data: data["rows"])
+
+
+def minilm() -> Workload:
+    from huggingface_hub import hf_hub_download
+    from onnxruntime import InferenceSession
+
+    model = Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
+    tokens = generator.integers(30_000, size=(1, 128))
+    inputs = {"input_ids": tokens, "attention_mask": np.ones_like(tokens), "token_type_ids": np.zeros_like(tokens)}
+    return Workload(model, inputs, lambda data: InferenceSession(model).run(None, data)[0], "last_hidden_state")
+
+
+RACES: list[Callable[[], Workload]] = [gradw, matmul, gather, supersteps, minilm]
+
+# What grows, how to make the workload at a size, and the smaller size.
+GROWTHS: list[tuple[str, Callable[[int], Workload], int]] = [
+    ("elements", gather, 8192),
+    ("vertices", vertices, 20_000),
+    ("supersteps", supersteps, 2000),
+]
