@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from scipy import io, sparse
+
 from workloads import GROWTHS, HERE, RACES, Workload
 
 ROUNDS = 5
