@@ -56,8 +56,6 @@ impl Load {
 /// Data that is sent once, however many tiles gather it.
 struct Source {
     piece: Piece,
-    last_receiver: usize,
-    receivers: usize,
     /// What its busiest tile sends in all.
     sender_cycles: u64,
 }
@@ -70,7 +68,7 @@ pub struct Traffic<'a> {
     loads: Loads<'a>,
     sources: Vec<Source>,
     source_numbers: FxHashMap<Piece, usize>,
-    /// Each gather's tile and source.
+    /// Each gather's source and tile.
     receipts: Vec<(usize, usize)>,
     scatters: Vec<(usize, Piece)>,
     /// The messages that each tile has code for, over all exchanges so far.
@@ -103,6 +101,28 @@ impl Loads<'_> {
         load.received_bytes += count * messages.bytes;
         load.copy_slots += count * messages.unpack_slots;
         load.latency = load.latency.max(latency[0]).max(latency[1]);
+    }
+
+    /// Sends a piece once, to the tiles of these receipts, which are in order.
+    fn multicast(&mut self, piece: &Piece, messages: &Messages, receipts: &[(usize, usize)]) {
+        let travels = |&sender: &usize| receipts.len() > 1 || sender != receipts[0].1;
+        for sender in spread_tiles(piece, messages).filter(travels) {
+            self.of(sender).send_cycles += messages.cycles;
+        }
+        for pair in receipts.windows(2).filter(|pair| messages.wide && pair[0].1 ^ 1 == pair[1].1) {
+            let own: u64 =
+                pair.iter().map(|&(_, tile)| messages.count_at(tile as isize - piece.tile as isize)).sum();
+            let shared = (messages.tiles.len() as u64 - own) * messages.cycles;
+            pair.iter().for_each(|&(_, tile)| self.by_tile[tile].shared_cycles += shared);
+        }
+        if self.target.ipus > 1 {
+            // It crosses to each chip once.
+            let tiles = self.target.tiles_per_ipu;
+            for on_chip in receipts.chunk_by(|a, b| a.1 / tiles == b.1 / tiles) {
+                spread_tiles(piece, messages)
+                    .for_each(|sender| self.cross_links(sender, on_chip[0].1, messages.bytes));
+            }
+        }
     }
 
     fn cross_links(&mut self, sender: usize, receiver: usize, bytes: u64) {
@@ -169,24 +189,9 @@ impl<'a> Traffic<'a> {
 
             let number = *self.source_numbers.entry(Piece { flat: 0, ..piece }).or_insert(self.sources.len());
             if number == self.sources.len() {
-                self.sources.push(Source { piece, last_receiver: tile, receivers: 0, sender_cycles: 0 });
+                self.sources.push(Source { piece, sender_cycles: 0 });
             }
-            let source = &mut self.sources[number];
-            if messages.wide && source.last_receiver == tile ^ 1 {
-                let shared =
-                    (remote - messages.count_at((tile ^ 1) as isize - piece.tile as isize)) * messages.cycles;
-                [tile, tile ^ 1]
-                    .into_iter()
-                    .for_each(|tile| self.loads.by_tile[tile].shared_cycles += shared);
-            }
-            // A multicast crosses to each chip once.
-            let chip = |tile: usize| tile / self.target.tiles_per_ipu;
-            if self.target.ipus > 1 && (source.receivers == 0 || chip(source.last_receiver) != chip(tile)) {
-                spread_tiles(&piece, messages)
-                    .for_each(|sender| self.loads.cross_links(sender, tile, messages.bytes));
-            }
-            (source.last_receiver, source.receivers) = (tile, source.receivers + 1);
-            self.receipts.push((tile, number));
+            self.receipts.push((number, tile));
         }
         local * messages.copy_slots + remote * (messages.cycles + messages.unpack_slots)
     }
@@ -237,19 +242,17 @@ impl<'a> Traffic<'a> {
     /// Charges each source to its tiles once, and tells every receiver how busy its senders are.
     fn account_for_senders(&mut self) {
         let messages = |piece: &Piece| self.messages[piece.pattern as usize].as_ref().expect("it was added");
-        for source in &self.sources {
-            let messages = messages(&source.piece);
-            let travels = |&sender: &usize| source.receivers > 1 || sender != source.last_receiver;
-            for sender in spread_tiles(&source.piece, messages).filter(travels) {
-                self.loads.of(sender).send_cycles += messages.cycles;
-            }
+        self.receipts.sort_unstable();
+        for receipts in self.receipts.chunk_by(|a, b| a.0 == b.0) {
+            let piece = &self.sources[receipts[0].0].piece;
+            self.loads.multicast(piece, messages(piece), receipts);
         }
         let loads = &mut self.loads.by_tile;
         for source in &mut self.sources {
             let senders = spread_tiles(&source.piece, messages(&source.piece));
             source.sender_cycles = senders.map(|sender| loads[sender].send_cycles).max().unwrap_or(0);
         }
-        for (tile, source) in self.receipts.drain(..) {
+        for (source, tile) in self.receipts.drain(..) {
             loads[tile].sender_cycles = loads[tile].sender_cycles.max(self.sources[source].sender_cycles);
         }
         for (tile, piece) in self.scatters.drain(..) {
@@ -271,10 +274,13 @@ impl<'a> Traffic<'a> {
             cycles => (target.exchange_near_cycles + (cycles - doubled / 2).max(load.sender_cycles))
                 .max(load.latency + 1),
         };
+        let exchanging = receiving.max(load.send_cycles);
         let narrow = |count: u64| count.try_into().unwrap_or(u32::MAX);
         TileTraffic {
             tile: tile as u32,
-            exchange_cycles: narrow(receiving.max(load.send_cycles)),
+            exchange_cycles: narrow(
+                exchanging + if exchanging > 0 { target.exchange_setup_cycles } else { 0 },
+            ),
             copy_cycles: narrow(load.copy_cycles(target)),
             received_bytes: narrow(load.received_bytes),
         }
@@ -297,15 +303,15 @@ mod tests {
     #[test]
     fn a_multicast_is_sent_once_and_distinct_data_in_turn() {
         let target = Target::mk2();
-        assert_eq!(time(&target, &[(0, 0, 2), (0, 0, 4), (0, 0, 6)]).longest, 59 + 1000);
-        assert_eq!(time(&target, &[(0, 0, 2), (0, 4000, 4), (0, 8000, 6)]).longest, 59 + 3000);
+        assert_eq!(time(&target, &[(0, 0, 2), (0, 0, 4), (0, 0, 6)]).longest, 150 + 59 + 1000);
+        assert_eq!(time(&target, &[(0, 0, 2), (0, 4000, 4), (0, 8000, 6)]).longest, 150 + 59 + 3000);
     }
 
     #[test]
     fn a_pair_of_tiles_pools_its_width_only_for_the_same_data() {
         let target = Target::mk2();
-        assert_eq!(time(&target, &[(0, 0, 8), (0, 0, 9), (2, 0, 8), (2, 0, 9)]).longest, 59 + 1000);
-        assert_eq!(time(&target, &[(0, 0, 8), (4, 0, 9), (2, 0, 8), (6, 0, 9)]).longest, 59 + 2000);
+        assert_eq!(time(&target, &[(0, 0, 8), (0, 0, 9), (2, 0, 8), (2, 0, 9)]).longest, 150 + 59 + 1000);
+        assert_eq!(time(&target, &[(0, 0, 8), (4, 0, 9), (2, 0, 8), (6, 0, 9)]).longest, 150 + 59 + 2000);
     }
 
     #[test]
@@ -318,7 +324,7 @@ mod tests {
     #[test]
     fn a_multicast_crosses_to_each_chip_once() {
         let exchange =
-            time(&Target::mk2().with_tiles(4).with_ipus(3), &[(0, 0, 1), (0, 0, 4), (0, 0, 6), (0, 0, 8)]);
+            time(&Target::mk2().with_tiles(4).with_ipus(3), &[(0, 0, 4), (0, 0, 8), (0, 0, 1), (0, 0, 6)]);
         assert_eq!((exchange.received_bytes, exchange.link_bytes), (16_000, 8000));
         assert_eq!(exchange.link_cycles, ((30.0 + 524.0 + 8000.0 / 160.0) * 1.325_f64).ceil() as u64);
     }

@@ -14,7 +14,7 @@ use crate::{Code, DType, Error, Result, ensure, limits, text};
 /// tile clock cycles unless the name says otherwise; a *slot* is one worker's turn to issue, which comes
 /// once in [`workers`](Self::workers) cycles.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Target {
     /// A name for reports.
@@ -87,6 +87,8 @@ pub struct Target {
     pub exchange_bytes_per_cycle: usize,
     /// Whether two neighbouring tiles can pool their receive width.
     pub paired_exchange: bool,
+    /// For a tile to enter its exchange code, set up its pointers, and leave again.
+    pub exchange_setup_cycles: u64,
     /// For a word that a tile sends to itself.
     pub exchange_self_cycles: u64,
     /// For a word to reach the nearest tile.
@@ -142,10 +144,11 @@ impl Target {
             branch_cycles: 18,
             copy_setup_slots: 20,
             copy_run_slots: 2,
-            sync_cycles: 90,
+            sync_cycles: 150,
             sync_skew_cycles: 60,
             exchange_bytes_per_cycle: 4,
             paired_exchange: true,
+            exchange_setup_cycles: 150,
             exchange_self_cycles: 19,
             exchange_near_cycles: 59,
             exchange_far_cycles: 157,
@@ -173,6 +176,8 @@ impl Target {
             linear_bytes: 128 << 10,
             amp_half_macs: 32,
             amp_float_macs: 8,
+            sync_cycles: 90,
+            exchange_setup_cycles: 0,
             ..Self::mk2()
         }
     }
@@ -246,8 +251,13 @@ impl Target {
             let sound = width >= 4 && width.is_power_of_two();
             ensure!(sound, InvalidArgument, "`{name}` must be a power of two, and at least 4");
         }
-        let sound = self.atomic_store_bytes.is_power_of_two() && self.atomic_store_bytes <= self.vector_bytes;
-        ensure!(sound, InvalidArgument, "`atomic_store_bytes` must be a power of two up to `vector_bytes`");
+        let sound =
+            self.atomic_store_bytes.is_power_of_two() && self.atomic_store_bytes <= self.vector_bytes.min(8);
+        ensure!(
+            sound,
+            InvalidArgument,
+            "`atomic_store_bytes` must be 1, 2, 4 or 8, and at most `vector_bytes`"
+        );
         let whole = self.linear_bytes.is_multiple_of(self.element_bytes);
         ensure!(whole, InvalidArgument, "`linear_bytes` must be a multiple of `element_bytes`");
         let ordered = self.exchange_near_cycles <= self.exchange_far_cycles;

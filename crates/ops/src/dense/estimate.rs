@@ -1,13 +1,25 @@
-//! What planners expect a superstep to cost.
+//! What all planners share: the cost of a superstep, and how extents and memory are divided.
 
-use ipusim_core::Target;
+use ipusim_core::{Result, Target, ensure};
 use ipusim_sim::codelet::Cost;
 
 /// Cycles for an exchange in which the busiest tile receives `bytes`, and then one vertex on each tile.
 pub(crate) fn superstep(target: &Target, bytes: usize, vertex: Cost) -> u64 {
-    let latency = if bytes == 0 { 0 } else { target.sync_cycles + target.exchange_far_cycles };
+    let latency = if bytes == 0 { 0 } else { exchange_latency(target) };
     let launch = target.compute_set_cycles + target.supervisor_launch_cycles;
     latency + bytes.div_ceil(target.exchange_bytes_per_cycle) as u64 + launch + vertex.cycles(target)
+}
+
+/// The fixed cycles of an exchange across the chip, its sync included.
+pub(crate) fn exchange_latency(target: &Target) -> u64 {
+    target.sync_cycles + target.exchange_setup_cycles + target.exchange_far_cycles
+}
+
+/// Checks the share of a tile that a plan's temporaries may take.
+pub(crate) fn check_proportion(proportion: f64) -> Result<()> {
+    let sound = (0.0..=1.0).contains(&proportion);
+    ensure!(sound, InvalidArgument, "`available_memory_proportion` is {proportion}, not from 0 to 1");
+    Ok(())
 }
 
 /// The length of a piece when `extent` is cut into at most `parts`, in whole `grain`s.

@@ -88,7 +88,7 @@ impl Model<'_> {
 
     fn superstep(&self, received_bytes: usize, compute: Cost) -> u64 {
         let exchange = (received_bytes / self.target.exchange_bytes_per_cycle) as u64;
-        self.target.sync_cycles + self.target.exchange_far_cycles + exchange + compute.cycles(self.target)
+        crate::dense::estimate::exchange_latency(self.target) + exchange + compute.cycles(self.target)
     }
 
     /// A tile's elements of a dense operand that lies along `axis`.

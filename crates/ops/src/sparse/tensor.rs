@@ -129,8 +129,7 @@ fn choose_plan(
 ) -> Result<(Plan, Option<f64>)> {
     ensure!(dtype.is_float(), TypeMismatch, "sparse weights are float32 or float16, not {dtype}");
     let proportion = options.available_memory_proportion;
-    let sound = (0.0..=1.0).contains(&proportion);
-    ensure!(sound, InvalidArgument, "`available_memory_proportion` is {proportion}, not from 0 to 1");
+    crate::dense::estimate::check_proportion(proportion)?;
     let planner = |[rows, columns]: [usize; 2]| {
         element_count(&[rows.max(columns), batch])?;
         let layer = Layer { dtype, extents: [rows, columns, batch], shared_buckets: options.shared_buckets };

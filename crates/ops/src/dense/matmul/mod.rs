@@ -169,8 +169,7 @@ impl Shapes {
         }
         let sound = partials == DType::Float32 || partials == dtype;
         ensure!(sound, TypeMismatch, "partials are float32, or float16 for float16 operands; not {partials}");
-        let sound = (0.0..=1.0).contains(&proportion);
-        ensure!(sound, InvalidArgument, "`available_memory_proportion` is {proportion}, not from 0 to 1");
+        crate::dense::estimate::check_proportion(proportion)?;
 
         let (target, tiles, extents) =
             (op.target(), op.tiles().len(), self.extents.map(|extent| extent.max(1)));

@@ -60,12 +60,7 @@ impl Problem {
     ) -> Result<Self> {
         let EmbeddingOptions { used_for_slice: slices, update, splits, serial_split: passes, .. } = *options;
         let proportion = options.available_memory_proportion;
-        let sound = (0.0..=1.0).contains(&proportion);
-        ensure!(
-            sound,
-            InvalidArgument,
-            "`available_memory_proportion` is {proportion}, which is not from 0 to 1"
-        );
+        crate::dense::estimate::check_proportion(proportion)?;
         ensure!(slices || update.is_some(), InvalidArgument, "a plan must be for a slice, an update or both");
         ensure!(
             !splits.contains(&Some(0)) && passes != Some(0),
