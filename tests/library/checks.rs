@@ -181,6 +181,15 @@ fn a_full_tile() {
 }
 
 #[test]
+fn a_broadcast_cannot_flood_the_host() {
+    let flood = refusal(|it| {
+        let huge = it.source.broadcast(1 << 27, 0)?;
+        it.line().output("huge", &huge)
+    });
+    assert!(flood.starts_with("error[limit]: the array would take 4294967296 bytes"), "{flood}");
+}
+
+#[test]
 fn faults() {
     let endless = refusal(|it| {
         let forever = it.source.flatten().index(1)?;

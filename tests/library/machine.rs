@@ -83,7 +83,9 @@ fn a_hundred_thousand_vertices_give_the_same_on_any_number_of_threads() -> Resul
     graph.output("y", &y)?;
 
     let (y, one) = run(&graph, &x, EngineOptions::default().threads(1))?;
-    assert!((0..VERTICES).all(|row| y.get(row) == (0..3).map(|at| ((3 * row + at) % 251) as f64).sum()));
+    assert!(
+        (0..VERTICES).all(|row| y.get(row) == (0..3).map(|at| ((3 * row + at) % 251) as f64).sum::<f64>())
+    );
     assert_eq!((one.vertices_run, one.tiles_used, one.supersteps), (VERTICES as u64, 1472, 2));
     let (shared, five) = run(&graph, &x, EngineOptions::default().threads(5))?;
     assert!(shared == y && five.cycles == one.cycles);
@@ -130,5 +132,64 @@ fn broadcasts_and_gathers_take_what_they_do_on_a_mk1() -> Result<()> {
             graph.target().seconds(run(&graph, &x, EngineOptions::default())?.1.cycles.device()) * 1e9;
         assert!((simulated_ns / measured_ns - 1.0).abs() < 0.05, "{simulated_ns} ns, against {measured_ns}");
     }
+    Ok(())
+}
+
+#[test]
+fn a_result_from_a_branch_keeps_its_value_while_the_branch_is_skipped() -> Result<()> {
+    let mut graph = Graph::new(Target::mk2().with_tiles(1))?;
+    let (x, first) = (graph.input("x", DType::Float32, &[8])?, graph.input("first", DType::Uint32, &[])?);
+    let y = graph.clone_tensor(&x)?;
+    graph.repeat(2, |graph| {
+        let mut inside = None;
+        graph.if_else(&first, |graph| ops::add(graph, &x, 7).map(|sum| inside = Some(sum)), |_| Ok(()))?;
+        graph.copy(&inside.unwrap(), &y)?;
+        ops::mul(graph, &x, 100)?;
+        ops::fill(graph, &first, 0)
+    })?;
+    graph.output("y", &y)?;
+    let mut engine = Engine::with_options(&graph, EngineOptions::default().sanitize(true))?;
+    engine.write("x", [1.0_f32; 8])?;
+    engine.write("first", Array::scalar(1_u32))?;
+    engine.run()?;
+    assert_eq!(engine.read("y")?.values::<f32>()?, [8.0; 8]);
+    Ok(())
+}
+
+#[test]
+fn a_compute_set_has_its_state_once_however_often_it_is_executed() -> Result<()> {
+    let mut graph = Graph::new(Target::mk2().with_tiles(1))?;
+    let (x, y) = (graph.input("x", DType::Uint32, &[200])?, graph.variable("y", DType::Uint32, &[200])?);
+    graph.map_to(&y, 0)?;
+    let sums = graph.compute_set("sums");
+    for at in 0..200 {
+        graph.add_vertex(
+            sums,
+            0,
+            Vertex::of::<Sum>().connect("terms", &x).connect("total", &y.index(at)?),
+        )?;
+    }
+    (0..200).try_for_each(|_| graph.execute(sums))?;
+    assert!(Engine::new(&graph)?.summary().memory.max_tile_bytes < 12_000);
+    Ok(())
+}
+
+#[test]
+fn host_streams_do_not_count_as_supersteps_but_cannot_go_on_for_ever() -> Result<()> {
+    struct Silent;
+    impl ipusim::Observer for Silent {
+        fn print(&mut self, _: &str, _: &Array) {}
+    }
+    let outcome = |rounds, computes: bool| {
+        let mut graph = Graph::new(Target::mk2())?;
+        let x = graph.constant([1_i32])?;
+        graph.repeat(rounds, |graph| {
+            (0..3).try_for_each(|_| graph.print_tensor("x", &x))?;
+            if computes { ops::neg(graph, &x).map(drop) } else { Ok(()) }
+        })?;
+        Engine::with_options(&graph, EngineOptions::default().max_supersteps(20))?.run_with(&mut Silent)
+    };
+    assert_eq!(outcome(20, true)?.supersteps, 20);
+    assert_eq!(outcome(u64::MAX, false).unwrap_err().code(), Code::Limit);
     Ok(())
 }

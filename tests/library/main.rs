@@ -1,12 +1,11 @@
 //! End-to-end tests of the library.
 
+mod checks;
 mod cxx;
 mod dense;
 mod indexing;
-mod onnx;
-mod checks;
-mod dense;
 mod machine;
+mod onnx;
 mod profiles;
 mod sparse;
 mod support;

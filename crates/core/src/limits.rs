@@ -8,6 +8,8 @@ pub const RANK: usize = 32;
 pub const TILES: usize = 1 << 16;
 /// Bytes of memory on one tile.
 pub const TILE_BYTES: usize = 1 << 26;
+/// Bytes in one array that is streamed to the host, unless the tiles together hold more.
+pub const STREAM_BYTES: usize = 1 << 31;
 /// Vertices added one at a time to a graph.
 pub const VERTICES: usize = 1 << 22;
 /// Steps in a graph's program. A loop's body counts once.

@@ -39,6 +39,7 @@ impl Scalar {
     }
 
     /// The bytes of [`Scalar::to`], as the low end of a little-endian word.
+    #[doc(hidden)]
     pub fn to_bits(self, dtype: DType) -> Result<u32> {
         let mut word = [0; 4];
         with_element!(dtype, T => word[..dtype.size()].copy_from_slice(bytemuck::bytes_of(&self.to::<T>()?)));

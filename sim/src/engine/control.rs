@@ -26,7 +26,8 @@ pub struct Run<'a, 'run> {
 /// What a run keeps from step to step.
 struct Progress {
     previous_step: Option<usize>,
-    steps_run: u64,
+    /// Host streams since the last superstep.
+    streams_in_a_row: u64,
     has_run: Vec<bool>,
     tile_used: Vec<bool>,
     /// The run's supersteps, if they do not depend on data.
@@ -42,7 +43,7 @@ impl<'run> Run<'_, 'run> {
         }
         let mut progress = Progress {
             previous_step: None,
-            steps_run: 0,
+            streams_in_a_row: 0,
             has_run: vec![false; executable.steps.len()],
             tile_used: vec![false; executable.target.tiles()],
             expected: exact.then_some(least),
@@ -89,12 +90,15 @@ impl<'run> Run<'_, 'run> {
         {
             set.tiles.iter().for_each(|work| progress.tile_used[work.tile as usize] = true);
         }
+        let supersteps = self.trace.totals.supersteps;
         let holds = self.act(number, step).map_err(at_step)?;
 
-        (progress.previous_step, progress.steps_run) = (Some(number), progress.steps_run + 1);
+        progress.previous_step = Some(number);
         // A loop of host streams alone takes no supersteps, and must end too.
-        let most_steps = self.max_supersteps.saturating_mul(2).saturating_add(executable.steps.len() as u64);
-        if self.trace.totals.supersteps > self.max_supersteps || progress.steps_run > most_steps {
+        progress.streams_in_a_row =
+            if self.trace.totals.supersteps > supersteps { 0 } else { progress.streams_in_a_row + 1 };
+        let most_streams = self.max_supersteps.saturating_add(executable.steps.len() as u64);
+        if self.trace.totals.supersteps > self.max_supersteps || progress.streams_in_a_row > most_streams {
             return Err(at_step(self.too_long()));
         }
         self.observer.progress(self.trace.totals.supersteps, progress.expected);

@@ -47,6 +47,7 @@ impl Target {
     }
 
     /// Whether `name` is a parameter, as in a target file.
+    #[doc(hidden)]
     pub fn has_parameter(name: &str) -> bool {
         Self::default().parameters().contains_key(canonical(name))
     }

@@ -68,6 +68,7 @@ impl Graph {
 
     /// A new variable with the type, shape and tiles of `tensor`. No values are copied.
     #[track_caller]
+    #[doc(alias = "clone")]
     pub fn clone_tensor(&mut self, tensor: &Tensor) -> Result<Tensor> {
         self.attributed("clone", |graph| {
             let layout = graph.layout_of(tensor)?;
@@ -178,6 +179,14 @@ impl Graph {
         Ok(close_gaps(tensor.len(), nests.iter().map(|(_, nest)| nest)))
     }
 
+    /// Guards work that takes host memory for each element of a variable.
+    pub(crate) fn check_chip_can_hold(&self, id: VariableId) -> Result<()> {
+        let variable = &self.variables[id];
+        let fits = variable.len() * variable.dtype.size() <= self.target.tiles() * self.target.tile_bytes;
+        ensure!(fits, OutOfMemory, "`{}` is larger than all the tiles together", variable.name);
+        Ok(())
+    }
+
     /// The layout of a variable that `user` needs, which must be mapped in full.
     pub(crate) fn variable_layout(&self, id: VariableId, user: OriginId) -> Result<&Layout> {
         let variable = &self.variables[id];
@@ -199,8 +208,9 @@ impl Graph {
                 .at(&self.origins[user], "and used here")
                 .help("place all of it with `map_to` or `map_linearly`"));
         }
-        let fits = len * variable.dtype.size() <= self.target.tiles() * self.target.tile_bytes;
-        ensure!(exact || fits, OutOfMemory, "`{name}` is larger than all the tiles together");
+        if !exact {
+            self.check_chip_can_hold(id)?;
+        }
         Ok(layout.get_or_init(|| {
             Layout::pack(len, if exact { sections.clone() } else { last_word(len, sections) })
         }))

@@ -83,7 +83,7 @@ impl Graph {
     #[track_caller]
     pub fn output(&mut self, name: &str, tensor: &Tensor) -> Result<()> {
         self.attributed("output", |graph| {
-            graph.check_own(tensor)?;
+            graph.check_streamable(tensor)?;
             if graph.region.is_some() {
                 return Err(Error::new(
                     Code::InvalidArgument,
@@ -100,7 +100,7 @@ impl Graph {
     #[track_caller]
     pub fn print_tensor(&mut self, label: &str, tensor: &Tensor) -> Result<()> {
         self.attributed("print_tensor", |graph| {
-            graph.check_own(tensor)?;
+            graph.check_streamable(tensor)?;
             graph.append(Action::Print { label: label.to_owned(), tensor: tensor.clone() })
         })
     }
@@ -131,6 +131,14 @@ impl Graph {
     /// The view of all of a variable.
     pub(crate) fn whole(&self, id: usize) -> Tensor {
         Tensor::whole(self.id, id, self.variables[id].dtype, &self.variables[id].shape)
+    }
+
+    /// A broadcast can be far larger on the host than it is on the tiles.
+    fn check_streamable(&self, tensor: &Tensor) -> Result<()> {
+        let most = limits::STREAM_BYTES.max(self.target.tiles() * self.target.tile_bytes);
+        let bytes = tensor.len() * tensor.dtype().size();
+        ensure!(bytes <= most, Limit, "the array would take {bytes} bytes on the host; the limit is {most}");
+        self.check_own(tensor)
     }
 
     pub(super) fn check_writable(&self, tensor: &Tensor) -> Result<()> {

@@ -7,7 +7,7 @@ use std::iter;
 
 use ipusim_sim::executable::{BlockKind, Step};
 
-use super::blocks::{Request, Uses};
+use super::blocks::Request;
 use crate::{Graph, builder::RegionKind};
 
 /// Sets each block's `live` and `persistent`, and each step's `births`.
@@ -22,12 +22,16 @@ pub fn assign(graph: &Graph, requests: &mut [Request], steps: &mut [Step]) {
                 block.live = uses.first..uses.last + 1;
                 continue;
             }
-            BlockKind::Temporary => Some(graph.variables[number].region),
+            BlockKind::Temporary => {
+                let region = graph.variables[number].region;
+                is_always_passed(graph, region, uses.last).then_some(region)
+            }
             BlockKind::Constant => None,
             BlockKind::Input | BlockKind::Variable => {
                 let variable = &graph.variables[number];
                 let overwritten = uses.overwritten == Some(variable.len() * variable.dtype.size());
-                (overwritten && always_runs_first(graph, uses)).then_some(graph.statements[uses.first].region)
+                let region = graph.statements[uses.first].region;
+                (overwritten && is_always_passed(graph, region, uses.last)).then_some(region)
             }
         };
         let Some(born_in) = born_in else {
@@ -48,11 +52,11 @@ pub fn assign(graph: &Graph, requests: &mut [Request], steps: &mut [Step]) {
     }
 }
 
-/// Whether no use can be reached without passing the first.
-fn always_runs_first(graph: &Graph, uses: Uses) -> bool {
-    let regions = enclosing(graph, graph.statements[uses.first].region).map(|region| &graph.regions[region]);
+/// Whether `step` cannot be reached without going through `region`.
+fn is_always_passed(graph: &Graph, region: Option<usize>, step: usize) -> bool {
+    let regions = enclosing(graph, region).map(|region| &graph.regions[region]);
     regions
-        .take_while(|region| !region.statements.contains(&uses.last))
+        .take_while(|region| !region.statements.contains(&step))
         .all(|region| region.kind == RegionKind::Loop)
 }
 

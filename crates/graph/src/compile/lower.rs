@@ -33,6 +33,8 @@ pub struct Lowering<'a> {
     pub operand_blocks: Vec<u32>,
     pub overheads: Vec<Overheads>,
     pub code: LoadedCode,
+    /// The compute sets that an earlier step runs too, so that tiles have their vertex state already.
+    pub executed: Vec<bool>,
     /// The number of the step being lowered.
     pub step: usize,
 }
@@ -77,6 +79,7 @@ pub fn lower(graph: &Graph, layouts: &[Option<Layout>]) -> Result<Lowered> {
         operand_blocks: Vec::new(),
         overheads: vec![Overheads { code, stacks, ..Overheads::default() }; target.tiles()],
         code: LoadedCode { tiles: target.tiles(), names: Vec::new(), loaded: Vec::new() },
+        executed: vec![false; graph.compute_sets.len()],
         step: 0,
     };
     let mut steps = Vec::with_capacity(graph.statements.len());
@@ -105,7 +108,7 @@ impl Lowering<'_> {
     fn statement(&mut self, Statement { action, origin, .. }: &Statement) -> Result<Step> {
         let (name, action) = match action {
             Action::Execute(set) => {
-                return compute_set::lower(self, &self.graph.compute_sets[*set], *origin);
+                return compute_set::lower(self, *set, *origin);
             }
             Action::Copy { source, destination } => {
                 ("copy", executable::Action::Copy(self.copy(source, destination)?))

@@ -50,6 +50,7 @@ pub fn check_compute_set(graph: &Graph, set: &VertexSet) -> Result<FxHashSet<Ope
     let suspects: BTreeMap<_, _> = accesses.suspects().collect();
     let mut aliased = FxHashSet::default();
     for (id, touches) in touches_by_variable(set, &suspects) {
+        graph.check_chip_can_hold(id)?;
         let bounds = suspects[&id].writes.iter().map(|nest| nest.bounds(0));
         let bounds = bounds.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or_default();
         let verdict = tell_apart(&touches, bounds.start as usize..bounds.end as usize, &mut aliased);

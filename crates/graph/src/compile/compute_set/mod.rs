@@ -58,7 +58,9 @@ struct Stager<'a, 'graph> {
     inserted_cycles: Vec<(usize, usize, u64)>,
 }
 
-pub fn lower(lowering: &mut Lowering, vertices: &VertexSet, origin: usize) -> Result<Step> {
+pub fn lower(lowering: &mut Lowering, set: usize, origin: usize) -> Result<Step> {
+    let vertices = &lowering.graph.compute_sets[set];
+    let is_new = !std::mem::replace(&mut lowering.executed[set], true);
     let mut stager = Stager {
         aliased: races::check_compute_set(lowering.graph, vertices)?,
         lowering,
@@ -84,6 +86,10 @@ pub fn lower(lowering: &mut Lowering, vertices: &VertexSet, origin: usize) -> Re
             stager.set.codelets.len() - 1
         });
         stager.add_family(number, codelet);
+        if is_new {
+            let bytes = tables::state_bytes(family);
+            family.tiles.iter().for_each(|&tile| stager.lowering.overheads[tile].vertex_state += bytes);
+        }
     }
     Ok(stager.finish(origin))
 }
@@ -95,7 +101,7 @@ impl Stager<'_, '_> {
         let mut sources: SmallVec<[Source; 4]> =
             operands.iter().map(|(_, port, it)| self.source(family, *port, it)).collect();
         self.set.codelets[codelet].vertices += family.tiles.len();
-        let (state_bytes, mut words) = (tables::state_bytes(family), 0..0);
+        let mut words = 0..0;
         let mut blocks = SmallVec::<[(usize, usize); 8]>::new();
 
         for (position, &tile) in family.tiles.iter().enumerate() {
@@ -120,7 +126,6 @@ impl Stager<'_, '_> {
             let operands = first..self.set.operands.len() as u32;
             self.entries
                 .push((tile as u32, VertexEntry { codelet: codelet as u32, operands, words: words.clone() }));
-            self.lowering.overheads[tile].vertex_state += state_bytes;
         }
     }
 
