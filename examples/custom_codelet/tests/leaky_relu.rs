@@ -20,7 +20,11 @@ fn negative_values_shrink() -> Result<()> {
 #[test]
 fn workers_share_the_elements() -> Result<()> {
     let x: Vec<_> = (-5..5).map(|x| f16::from_f64(x.into())).collect();
-    insta::assert_snapshot!(bench(&x).run()?, @"");
+    insta::assert_snapshot!(bench(&x).run()?, @"
+    LeakyRelu<float16>
+    y = [-0.5, -0.39990234, -0.30004883, -0.19995117, -0.099975586, 0.0, 1.0, 2.0, 3.0, 4.0]
+    cycles = 84, by worker [84, 84, 84, 72, 72, 72]
+    ");
     Ok(())
 }
 
