@@ -204,7 +204,7 @@ fn sanitizer_findings() {
     let reaches_a_result = finding(|it| {
         let result = it.result.clone();
         it.execute([(1, probe(&rows(&it.source, 0..2), &rows(&result, 0..2), Flaw::None))])?;
-        let sum = ops::add(it.line(), &rows(&result, 0..3), 1)?;
+        let sum = ops::add(it.line(), rows(&result, 0..3), 1)?;
         it.line().output("sum", &sum)
     });
     let reaches_a_predicate = finding(|it| {
