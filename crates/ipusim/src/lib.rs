@@ -47,7 +47,6 @@ pub use summary::{HostSeconds, MemorySummary, Summary, TargetSummary};
 
 /// Operations that plan their own layout over the tiles, and build themselves from vertices.
 pub mod ops {
-    #[allow(unused_imports)]
     pub use ipusim_ops::*;
 }
 

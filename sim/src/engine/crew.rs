@@ -78,14 +78,14 @@ impl<J> Board<'_, J> {
     }
 }
 
-/// The calling thread, which is number 0, and its helpers.
+/// The calling thread, which is number 0, and the others.
 pub struct Crew<'board, J> {
     board: &'board Board<'board, J>,
     sleepers: Vec<Unparker>,
 }
 
 impl<J: Send + Sync> Crew<'_, J> {
-    /// Starts `threads - 1` helpers that do `work`, for as long as `lead` runs.
+    /// Starts `threads - 1` more threads that do `work`, for as long as `lead` runs.
     pub fn assemble<T>(
         threads: usize,
         work: &(dyn Fn(usize, &J, Range<usize>) + Sync),

@@ -101,6 +101,23 @@ fn creators_give_the_layout_that_unmapped_operands_get() -> Result<()> {
 }
 
 #[test]
+fn a_created_operand_keeps_its_value_between_runs() -> Result<()> {
+    let (mut graph, options) = (Graph::new(Target::mk2().with_tiles(1))?, MatMulOptions::default());
+    let x = graph.input("x", DType::Float32, &[1, 1])?;
+    let weights = ops::create_matmul_rhs(&mut graph, "weights", DType::Float32, &[1, 1], &[1, 1], &options)?;
+    ops::scaled_add(&mut graph, &weights, &x, 1)?;
+    graph.output("weights", &weights)?;
+    let later = ops::mul(&mut graph, &x, 100)?;
+    graph.output("later", &later)?;
+    let mut engine = Engine::new(&graph)?;
+    engine.write("x", Array::new(&[1, 1], &[3.0_f32])?)?;
+    engine.run()?;
+    engine.run()?;
+    assert_eq!(engine.read("weights")?.values::<f32>()?, [6.0]);
+    Ok(())
+}
+
+#[test]
 fn passes_stop_when_they_no_longer_save_memory() -> Result<()> {
     let (mut graph, options) =
         (Graph::new(Target::mk2())?, MatMulOptions::default().available_memory_proportion(0.0));

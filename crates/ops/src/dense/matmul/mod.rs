@@ -95,7 +95,7 @@ pub fn create_matmul_lhs(
 ) -> Result<Tensor> {
     op(graph, "create_matmul_lhs", |op| {
         let layout = Shapes::new(a_shape, b_shape)?.home(op, dtype, options, emit::A, a_shape)?;
-        op.temporary(name, dtype, a_shape, &layout)
+        op.laid_out_variable(name, dtype, a_shape, &layout)
     })
 }
 
@@ -111,7 +111,7 @@ pub fn create_matmul_rhs(
 ) -> Result<Tensor> {
     op(graph, "create_matmul_rhs", |op| {
         let layout = Shapes::new(a_shape, b_shape)?.home(op, dtype, options, emit::B, b_shape)?;
-        op.temporary(name, dtype, b_shape, &layout)
+        op.laid_out_variable(name, dtype, b_shape, &layout)
     })
 }
 
