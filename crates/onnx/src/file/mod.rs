@@ -29,7 +29,7 @@ pub fn read(path: &Path) -> Result<(Body, i64)> {
         |cause: io::Error| Error::new(Code::BadFile, cause.to_string()).help("name an .onnx file");
     let damaged = |cause: &dyn Display| {
         Error::new(Code::BadFile, format!("this is not a whole ONNX model: {cause}"))
-            .help("export, copy or download it again")
+            .help("export, copy or download it again; if it is whole, load and save it with Python's `onnx`")
     };
     let (file, len) = open(path).map_err(unreadable)?;
     framing::check(file, len).map_err(|cause| damaged(&cause))?;
