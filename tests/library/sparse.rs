@@ -23,14 +23,17 @@ struct Setup {
     dtype: DType,
     batch: usize,
     shared_buckets: bool,
+    /// With no memory to spare, even a small layer is cut into many blocks, between which entries spill.
+    memory: f64,
 }
 
-const USUAL: Setup = Setup { tiles: 24, dtype: DType::Float32, batch: 6, shared_buckets: true };
+const USUAL: Setup = Setup { tiles: 24, dtype: DType::Float32, batch: 6, shared_buckets: true, memory: 0.6 };
 
 impl Layer {
-    fn new(Setup { tiles, dtype, batch, shared_buckets }: Setup, sparsity: Sparsity) -> Result<Self> {
+    fn new(Setup { tiles, dtype, batch, shared_buckets, memory }: Setup, sparsity: Sparsity) -> Result<Self> {
         let mut graph = Graph::new(Target::mk2().with_tiles(tiles))?;
-        let options = SparseOptions::default().shared_buckets(shared_buckets);
+        let options =
+            SparseOptions::default().shared_buckets(shared_buckets).available_memory_proportion(memory);
         let weights = ops::sparse_input(&mut graph, "r", dtype, batch, sparsity, &options)?;
         let [rows, columns] = weights.shape();
         let (s, q_grad) =
@@ -103,7 +106,7 @@ fn extremes() -> [SparseMatrix; 5] {
 fn one_engine_takes_a_full_row_a_full_column_a_corner_and_no_entries() -> Result<()> {
     for (dtype, shared_buckets) in [(DType::Float32, true), (DType::Float16, true), (DType::Float16, false)] {
         let sparsity = Sparsity::AtMost { shape: [SIDE, SIDE], max_density: 1.0 / SIDE as f64 };
-        let mut layer = Layer::new(Setup { dtype, shared_buckets, ..USUAL }, sparsity)?;
+        let mut layer = Layer::new(Setup { dtype, shared_buckets, memory: 0.0, ..USUAL }, sparsity)?;
         let [.., corner, nothing] = extremes().map(|pattern| layer.check(&pattern).unwrap());
         assert!(corner.supersteps > nothing.supersteps, "the corner should have spilled");
     }
@@ -133,7 +136,14 @@ fn a_layer_keeps_to_the_tiles_that_it_is_given() -> Result<()> {
     let (mut graph, [_, _, _, corner, _]) = (Graph::new(Target::mk2().with_tiles(40))?, extremes());
     let (weights, q) = graph.on_tiles(30..40, |graph| {
         let sparsity = Sparsity::AtMost { shape: corner.shape(), max_density: corner.density() };
-        let weights = ops::sparse_input(graph, "r", DType::Float32, 2, sparsity, &SparseOptions::default())?;
+        let weights = ops::sparse_input(
+            graph,
+            "r",
+            DType::Float32,
+            2,
+            sparsity,
+            &SparseOptions::default().available_memory_proportion(0.0),
+        )?;
         let ones = graph.constant(Array::from_fn(DType::Float32, &[SIDE, 2], |_| 1.0)?)?;
         Ok((weights.clone(), ops::sparse_matmul(graph, &weights, &ones)?))
     })?;
@@ -195,12 +205,9 @@ fn the_training_example_learns_while_its_pattern_changes() -> Result<()> {
 
 fn any_setup() -> impl Strategy<Value = Setup> {
     let dtype = prop_oneof![Just(DType::Float32), Just(DType::Float16)];
-    (1..40_usize, dtype, 1..40_usize, any::<bool>()).prop_map(|(tiles, dtype, batch, shared_buckets)| Setup {
-        tiles,
-        dtype,
-        batch,
-        shared_buckets,
-    })
+    (1..40_usize, dtype, 1..40_usize, any::<bool>(), prop_oneof![Just(0.0), Just(0.6)]).prop_map(
+        |(tiles, dtype, batch, shared_buckets, memory)| Setup { memory, tiles, dtype, batch, shared_buckets },
+    )
 }
 
 /// A pattern that keeps to a window of the matrix.

@@ -1,4 +1,4 @@
-//! What a plan will cost, by the codelets' own formulas. As in PopLibs, propagation is not foreseen.
+//! What a plan will cost, by the codelets' own formulas.
 
 use ipusim_codelets::sparse::{
     Pass,
@@ -32,6 +32,30 @@ pub fn estimate(target: &Target, plan: &Plan, block: Load) -> Estimate {
         cycles: passes.iter().map(|pass| pass.cycles).sum(),
         bytes: model.value_bytes() + weights + passes.iter().map(|pass| pass.bytes).max().unwrap_or(0),
     }
+}
+
+/// The cycles that one of each pass would spend on the spills of `entries` evenly scattered non-zeros.
+///
+/// A count that is made of independent entries strays from its mean by about the root of that mean, and by a few
+/// entries however small that is. So the room to spare in small buckets is soon used up.
+pub fn propagation(target: &Target, plan: &Plan, entries: usize) -> u64 {
+    const DEVIATIONS: f64 = 3.0;
+    /// A step counts and tests on the device, and then moves buckets and searches them.
+    const SUPERSTEPS: u64 = 3;
+    let [along_x, along_y, along_z] = plan.partition.parts;
+    let overflows = |blocks: usize| {
+        let mean = (entries * blocks) as f64 / plan.partition.blocks() as f64;
+        mean + DEVIATIONS * (mean.sqrt() + 1.0) > (plan.capacity.values * along_z * blocks) as f64
+    };
+    let within_a_part = if overflows(1) { along_y - 1 } else { 0 };
+    let to_the_next = if along_x > 1 && overflows(along_y) { along_y + 1 } else { 0 };
+
+    let model = Model { target, plan, bucket: Load::even(&plan.partition, 0.0) };
+    let bucket_bytes = model.value_bytes() + model.meta_bytes(Listing::Forward);
+    let step = SUPERSTEPS * model.superstep(0, Cost::default())
+        + model.superstep(along_z * bucket_bytes, Cost::default());
+    // Forward and GradA take each step once, and GradW once for each part of the batch.
+    ((within_a_part + to_the_next) * (2 + along_z)) as u64 * step
 }
 
 struct Model<'a> {

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, iter};
 use ipusim_core::{Code, Error, Result, SparseMatrix, Target};
 
 use super::{
-    estimate::estimate,
+    estimate::{estimate, propagation},
     partitioner,
     plan::{Capacity, Layer, Load, Partition, Plan, X, Y, Z},
 };
@@ -31,7 +31,9 @@ impl Planner<'_> {
     pub fn for_any_pattern(&self, entries: usize) -> Result<Plan> {
         let candidates = self.partitions().filter_map(|partition| {
             let capacity = Capacity::for_any_pattern(&partition, entries);
-            self.judge(partition, capacity, even_load(&partition, entries))
+            let mut candidate = self.judge(partition, capacity, even_load(&partition, entries))?;
+            candidate.score.1 += propagation(self.target, &candidate.plan, entries);
+            Some(candidate)
         });
         let best = candidates.min_by_key(|candidate| candidate.score).ok_or_else(|| {
             let ([rows, columns, batch], tiles) = (self.layer.extents, self.tiles);
@@ -141,6 +143,12 @@ mod tests {
         let [_, columns, batch] = plan.partition.sizes;
         assert!((1300..=1472).contains(&plan.partition.buckets()), "{plan}");
         assert!((columns - 1) * batch * 4 <= 65535, "{plan}");
+    }
+
+    #[test]
+    fn a_small_layer_gets_blocks_that_a_random_pattern_does_not_overflow() {
+        let plan = planner(&Target::mk2(), DType::Float32, [48, 64, 16]).for_any_pattern(308).unwrap();
+        assert!(plan.capacity.values * plan.partition.parts[Z] >= 10, "{plan}");
     }
 
     #[test]
