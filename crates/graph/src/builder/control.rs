@@ -98,11 +98,9 @@ impl Graph {
                 return Err(Error::new(Code::ShapeMismatch, message)
                     .help("slice, reshape or broadcast the source to match"));
             }
-            let awaits_layout =
-                |tensor: &Tensor| tensor.variables().any(|id| graph.variables[id].awaits_layout());
             // An end that cannot be asked for its layout yet is the compiler's to refuse.
-            if awaits_layout(source)
-                && !awaits_layout(destination)
+            if graph.awaits_layout(source)
+                && !graph.awaits_layout(destination)
                 && let Ok(layout) = graph.layout_of(destination)
             {
                 graph.offer_layout(source, &layout, None);

@@ -117,10 +117,15 @@ impl Graph {
         Ok(())
     }
 
+    /// Whether `tensor` views a variable whose first user may choose its layout.
+    pub(super) fn awaits_layout(&self, tensor: &Tensor) -> bool {
+        tensor.variables().any(|id| self.variables[id].awaits_layout())
+    }
+
     /// Gives `layout` to each variable that awaits one, and that `tensor` views once and in full. It can be
     /// mapped again afterwards unless it was `chosen_by` an op.
     pub(super) fn offer_layout(&mut self, tensor: &Tensor, layout: &Layout, chosen_by: Option<OriginId>) {
-        if !tensor.variables().any(|id| self.variables[id].awaits_layout()) {
+        if !self.awaits_layout(tensor) {
             return;
         }
         let mut parts = through_view(tensor, layout.nests());
@@ -134,13 +139,13 @@ impl Graph {
             {
                 continue;
             }
-            let own = if len == layout.total_len() {
+            let own = if tensor.prefix_of() == Some(id) && len == tensor.len() {
+                layout.clone()
+            } else if len == layout.total_len() {
                 Layout::new(len, nests.cloned().collect())
             } else {
                 close_gaps(len, nests)
             };
-            let own =
-                if tensor.prefix_of() == Some(id) && len == tensor.len() { layout.clone() } else { own };
             self.variables[id].mapping = Mapping::fixed(own, chosen_by);
         }
     }
@@ -148,7 +153,7 @@ impl Graph {
     /// Where the elements of `tensor` are, in the order that they have in memory.
     pub(super) fn layout_of(&mut self, tensor: &Tensor) -> Result<Layout> {
         self.check_own(tensor)?;
-        if tensor.variables().any(|id| self.variables[id].awaits_layout()) {
+        if self.awaits_layout(tensor) {
             let linear = Layout::spread(tensor.len(), tensor.dtype(), self.tiles());
             self.offer_layout(tensor, &linear, Some(self.origin()));
         }

@@ -66,7 +66,7 @@ impl Op<'_> {
 
     /// Whether `tensor` views an input or a constant that has no tiles yet.
     pub fn is_unmapped(&self, tensor: &Tensor) -> bool {
-        self.0.check_own(tensor).is_ok() && tensor.variables().any(|id| self.0.variables[id].awaits_layout())
+        self.0.check_own(tensor).is_ok() && self.0.awaits_layout(tensor)
     }
 
     /// Where the elements of `tensor` are, in the order that they have in memory. An input or a constant
