@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ipusim::{
     Code, DType, Error, Result, Scalar, Tensor,
-    ops::{ConvPlan, MatMulPlan, Operand, OutOfRange, ReduceOp, UpdateOp},
+    ops::{ConvPlan, MatMulPlan, Operand, OutOfRange, Planner, ReduceOp, UpdateOp},
 };
 
 use crate::{
@@ -80,6 +80,7 @@ convert!(String = Type::Text, from |value| Ok(text(value).map(str::to_owned)); i
 convert!(DType = Type::DType, from |value| parsed(value); into |dtype| Value::Text(dtype.name().to_owned()));
 convert!(ConvPlan = Type::Text, from |value| parsed(value); into |plan| Value::Text(plan.to_string()));
 convert!(MatMulPlan = Type::Text, from |value| parsed(value); into |plan| Value::Text(plan.to_string()));
+convert!(Planner = Type::Choice(Planner::NAMES), from | value | parsed(value));
 convert!(ReduceOp = Type::Choice(ReduceOp::NAMES), from | value | parsed(value));
 convert!(UpdateOp = Type::Choice(UpdateOp::NAMES), from | value | parsed(value));
 convert!(OutOfRange = Type::Choice(OutOfRange::NAMES), from | value | parsed(value));

@@ -51,6 +51,9 @@ pub mod ops {
     // Element-wise functions.
     pub use ipusim_ops::{ElementOp, Expr, apply, functions::*, fuse, map, map_in_place};
 
+    // Whose plans the planned ops follow.
+    pub use ipusim_ops::Planner;
+
     // Other dense arithmetic.
     pub use ipusim_ops::{
         MatMulOptions, MatMulPlan, Operand, ReduceOp, cast, create_matmul_lhs, create_matmul_rhs, fill,

@@ -10,6 +10,7 @@ mod dense;
 mod element_wise;
 mod indexing;
 mod layers;
+mod planner;
 mod sparse;
 
 pub use clock::cycle_stamp;
@@ -19,4 +20,5 @@ pub use dense::*;
 pub use element_wise::*;
 pub use indexing::*;
 pub use layers::*;
+pub use planner::Planner;
 pub use sparse::*;
