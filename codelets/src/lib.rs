@@ -6,9 +6,12 @@ extern crate ipusim_sim as ipusim;
 pub mod clock;
 pub mod dense;
 pub mod element_wise;
+pub mod float8;
+pub mod float_controls;
 pub mod indexing;
 pub mod layers;
 pub mod long;
+pub mod random;
 pub mod sparse;
 
 use ipusim_sim::codelet::Library;
@@ -22,8 +25,13 @@ pub fn library() -> Library {
         layers::register,
         sparse::register,
         long::register,
+        random::register,
     ];
-    families
-        .into_iter()
-        .fold(Library::new().with::<clock::ReadClock>(), |library, register| register(library))
+    let others = Library::new()
+        .with::<clock::ReadClock>()
+        .with::<float8::FromFloat8>()
+        .with::<float8::ToFloat8>()
+        .with::<float_controls::ChangeFloatControls>()
+        .with::<float_controls::RestoreFloatControls>();
+    families.into_iter().fold(others, |library, register| register(library))
 }

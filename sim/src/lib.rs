@@ -7,6 +7,7 @@ pub mod bench;
 pub mod codelet;
 pub mod engine;
 pub mod executable;
+pub mod floats;
 mod sanitize;
 pub mod timing;
 

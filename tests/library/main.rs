@@ -1,5 +1,6 @@
 //! End-to-end tests of the library.
 
+mod arithmetic;
 mod assembly;
 mod checks;
 mod chips;

@@ -1,17 +1,21 @@
 use ipusim_core::{DType, Result, ensure, f16};
-use ipusim_sim::codelet::{Codelet, Compute, Cost, Input, Output, Worker};
+use ipusim_sim::{
+    codelet::{Codelet, Compute, Cost, Input, Output, Worker},
+    floats,
+};
 
 use super::{
     MatrixUnit,
     gemm::Product,
     number::{BLOCK, Number, narrowing, widened},
 };
+use crate::float8;
 
 /// Multiplies a batch of row-major matrices on the matrix unit.
 ///
 /// Sums are floats inside the unit. Half partials are rounded each time they leave it, after every pass.
 #[derive(Codelet)]
-#[codelet(supervisor, types((f32, f32), (f16, f32), (f16, f16)))]
+#[codelet(supervisor, timed_by(), types((f32, f32), (f16, f32), (f16, f16)))]
 pub struct MatMul<'tile, T: Number<Wide = f32> = f32, Partial: Number<Wide = f32> = f32> {
     /// The left matrices, `[batch, m, k]`.
     #[codelet(align = 8)]
@@ -30,35 +34,72 @@ pub struct MatMul<'tile, T: Number<Wide = f32> = f32, Partial: Number<Wide = f32
 
 impl<T: Number<Wide = f32>, Partial: Number<Wide = f32>> Compute for MatMul<'_, T, Partial> {
     fn compute(&mut self, worker: Worker) -> Result<Cost> {
-        let k = self.k as usize;
-        let n = self.n as usize;
-        let a = &*self.a;
-        let b = &*self.b;
-        ensure!(
-            k * n > 0 && !b.is_empty() && b.len().is_multiple_of(k * n),
-            ShapeMismatch,
-            "`b` has {} elements, which are not matrices of {k} by {n}",
-            b.len()
-        );
-        let batch = b.len() / (k * n);
-        let m = a.len() / (batch * k);
-        ensure!(
-            m > 0 && a.len() == batch * m * k && self.out.len() == batch * m * n,
-            ShapeMismatch,
-            "`a` and `out` have {} and {} elements, which do not suit a `b` of {:?}",
-            a.len(),
-            self.out.len(),
-            [batch, k, n]
-        );
+        let extents = extents([self.a.len(), self.b.len(), self.out.len()], self.k, self.n)?;
         let unit = MatrixUnit::new(worker.target(), T::DTYPE, Partial::DTYPE);
         let rounding_depth = (Partial::DTYPE == DType::Float16).then_some(unit.depth);
-        narrowing(&mut self.out, |out| multiply(&widened(a), &widened(b), out, [m, k, n], rounding_depth));
-        Ok(unit.cost([batch, m, k, n]))
+        if worker.needs_values() {
+            narrowing(&mut self.out, |out| {
+                multiply(&widened(&self.a), &widened(&self.b), out, extents, rounding_depth)
+            });
+        }
+        Ok(unit.cost(extents))
     }
 }
 
+/// As `MatMul`, for 8-bit floats. The partials are halves.
+#[derive(Codelet)]
+#[codelet(supervisor, timed_by())]
+pub struct MatMulFloat8<'tile> {
+    /// As for `MatMul`.
+    #[codelet(align = 8)]
+    a: Input<'tile, [u8]>,
+    /// Their format and scale.
+    a_metadata: Input<'tile, u8>,
+    /// As for `MatMul`.
+    #[codelet(align = 16, interleaved)]
+    b: Input<'tile, [u8]>,
+    /// Their format and scale.
+    b_metadata: Input<'tile, u8>,
+    /// As for `MatMul`.
+    #[codelet(align = 16, interleaved)]
+    out: Output<'tile, [f16]>,
+    /// Columns of `a`.
+    k: u32,
+    /// Columns of `b`.
+    n: u32,
+}
+
+impl Compute for MatMulFloat8<'_> {
+    fn compute(&mut self, worker: Worker) -> Result<Cost> {
+        let extents = extents([self.a.len(), self.b.len(), self.out.len()], self.k, self.n)?;
+        let unit = MatrixUnit::new(worker.target(), float8::for_products(worker.target())?, DType::Float16);
+        if worker.needs_values() {
+            let a = float8::decoded(&self.a, *self.a_metadata);
+            let b = float8::decoded(&self.b, *self.b_metadata);
+            narrowing(&mut self.out, |out| multiply(&a, &b, out, extents, Some(unit.depth)));
+        }
+        Ok(unit.cost(extents))
+    }
+}
+
+/// The batch, `m`, `k` and `n`, for fields of these lengths.
+fn extents([a, b, out]: [usize; 3], k: u32, n: u32) -> Result<[usize; 4]> {
+    let [k, n] = [k, n].map(|extent| extent as usize);
+    let has_matrices = k * n > 0 && b > 0 && b.is_multiple_of(k * n);
+    ensure!(has_matrices, ShapeMismatch, "`b` has {b} elements, which are not matrices of {k} by {n}");
+    let batch = b / (k * n);
+    let m = a / (batch * k);
+    ensure!(
+        m > 0 && a == batch * m * k && out == batch * m * n,
+        ShapeMismatch,
+        "`a` and `out` have {a} and {out} elements, which do not suit a `b` of {:?}",
+        [batch, k, n]
+    );
+    Ok([batch, m, k, n])
+}
+
 /// With a `rounding_depth`, the sums are rounded to half after each run of so many terms.
-fn multiply(a: &[f32], b: &[f32], out: &mut [f32], [m, k, n]: [usize; 3], rounding_depth: Option<usize>) {
+fn multiply(a: &[f32], b: &[f32], out: &mut [f32], [_, m, k, n]: [usize; 4], rounding_depth: Option<usize>) {
     let step = rounding_depth.unwrap_or(k);
     for ((a, b), out) in a.chunks_exact(m * k).zip(b.chunks_exact(k * n)).zip(out.chunks_exact_mut(m * n)) {
         for first in (0..k).step_by(step) {
@@ -76,6 +117,7 @@ pub(super) fn round_to_half(sums: &mut [f32]) {
     for sums in sums.chunks_mut(BLOCK) {
         let halves = &mut halves[..sums.len()];
         f16::from_floats(sums, halves);
+        floats::relocate(halves, sums, sums.len());
         f16::widen(halves, sums);
     }
 }

@@ -72,6 +72,7 @@ impl<'target> MatrixUnit<'target> {
     /// The unit for operands of `dtype` and sums of type `partials`.
     pub fn new(target: &'target Target, dtype: DType, partials: DType) -> Self {
         let (macs, row_slots) = match (dtype, partials) {
+            _ if dtype.is_float8() => (target.amp_float8_macs, VECTORS_PER_ROW),
             (DType::Float16, DType::Float16) => (target.amp_half_macs, VECTORS_PER_ROW),
             (DType::Float16, _) => (target.amp_mixed_macs, VECTORS_PER_ROW),
             // A vector of floats goes in over two slots.
@@ -81,10 +82,11 @@ impl<'target> MatrixUnit<'target> {
         let columns = (macs * row_slots / depth).max(1);
         let sum_vectors = columns.div_ceil(target.lanes(partials));
         let kernel = match dtype {
-            DType::Float16 if sum_vectors >= VECTORS_PER_ROW => Kernel::WIDE_HALVES,
-            DType::Float16 => Kernel::HALVES,
-            _ if sum_vectors > VECTORS_PER_ROW => Kernel::WIDE_FLOATS,
-            _ => Kernel::FLOATS,
+            DType::Float32 if sum_vectors > VECTORS_PER_ROW => Kernel::WIDE_FLOATS,
+            DType::Float32 => Kernel::FLOATS,
+            // 8-bit floats are taken to have the loops of halves, with twice the terms in a vector.
+            _ if sum_vectors >= VECTORS_PER_ROW => Kernel::WIDE_HALVES,
+            _ => Kernel::HALVES,
         };
         let row_slots = (depth * columns).div_ceil(macs) as u64;
         Self { target, depth, columns, row_slots, sum_vectors: sum_vectors as u64, kernel }

@@ -16,9 +16,9 @@ mod reduce_cost;
 pub(crate) mod split_rows;
 pub(crate) mod sweep;
 
-pub use conv::{Conv, ConvAxis, ConvInteger, ConvShape, ConvUnit, Reach};
+pub use conv::{Conv, ConvAxis, ConvFloat8, ConvInteger, ConvShape, ConvUnit, Reach};
 use ipusim_sim::codelet::Library;
-pub use matmul::MatMul;
+pub use matmul::{MatMul, MatMulFloat8};
 pub use matrix_unit::MatrixUnit;
 pub use next_pass::NextPass;
 pub use normalize::{LayerNorm, Softmax};
@@ -30,10 +30,12 @@ pub use split_rows::{LayerNormPiece, Moments};
 pub(crate) fn register(library: Library) -> Library {
     library
         .with::<Conv>()
+        .with::<ConvFloat8>()
         .with::<ConvInteger>()
         .with::<LayerNorm>()
         .with::<LayerNormPiece>()
         .with::<MatMul>()
+        .with::<MatMulFloat8>()
         .with::<Moments>()
         .with::<NextPass>()
         .with::<Reduce>()

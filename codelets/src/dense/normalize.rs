@@ -35,7 +35,7 @@ fn count_rows(len: usize, out_len: usize, width: usize) -> Result<usize> {
 
 /// Turns each row into its softmax.
 #[derive(Codelet)]
-#[codelet(supervisor, types(floats))]
+#[codelet(supervisor, timed_by(), types(floats))]
 pub struct Softmax<'tile, T: Number<Wide = f32> = f32> {
     /// The rows.
     #[codelet(align = 8)]
@@ -56,7 +56,9 @@ impl<T: Number<Wide = f32>> Compute for Softmax<'_, T> {
         ];
         let width = self.width as usize;
         let rows = count_rows(self.input.len(), self.out.len(), width)?;
-        narrowing(&mut self.out, |out| softmax(&widened(&self.input), out, width));
+        if worker.needs_values() {
+            narrowing(&mut self.out, |out| softmax(&widened(&self.input), out, width));
+        }
         Ok(cost(worker.target(), T::DTYPE, &PASSES, rows, width))
     }
 }
@@ -81,7 +83,7 @@ fn softmax(input: &[f32], out: &mut [f32], width: usize) {
 
 /// Gives each row a mean of zero and a variance of one, then scales and shifts each column.
 #[derive(Codelet)]
-#[codelet(supervisor, types(floats))]
+#[codelet(supervisor, timed_by(), types(floats))]
 pub struct LayerNorm<'tile, T: Number<Wide = f32> = f32> {
     /// The rows.
     #[codelet(align = 8)]
@@ -118,6 +120,10 @@ impl<T: Number<Wide = f32>> Compute for LayerNorm<'_, T> {
         let width = self.scale.len();
         ensure!(self.bias.len() == width, ShapeMismatch, "`scale` and `bias` differ in length");
         let rows = count_rows(self.input.len(), self.out.len(), width)?;
+        let cost = LayerNorm::cost(worker.target(), T::DTYPE, rows, width);
+        if !worker.needs_values() {
+            return Ok(cost);
+        }
         let input = widened(&self.input);
         let scale = widened(&self.scale);
         let bias = widened(&self.bias);
@@ -127,7 +133,7 @@ impl<T: Number<Wide = f32>> Compute for LayerNorm<'_, T> {
                 rescale(row, mean, squares / width as f32 + self.epsilon, &scale, &bias, out);
             }
         });
-        Ok(LayerNorm::cost(worker.target(), T::DTYPE, rows, width))
+        Ok(cost)
     }
 }
 

@@ -4,7 +4,8 @@
 use std::borrow::Cow;
 
 use half::slice::HalfFloatSliceExt;
-use ipusim_core::{Bool, Element, f16};
+use ipusim_core::{Bool, Element, Float8E4M3Fnuz, Float8E5M2Fnuz, f16};
+use ipusim_sim::floats;
 
 use super::ReduceOp;
 
@@ -59,8 +60,8 @@ macro_rules! integers {
 
 integers!(i32, u32);
 
-/// An element type, and its conversions. Floats round to nearest even, and become integers by truncating and
-/// saturating. Integers wrap. Anything but zero is true.
+/// An element type, and its conversions. Halves round as the tile's float controls say, and other floats to nearest
+/// even. Floats become integers by truncating and saturating. Integers wrap. Anything but zero is true.
 pub trait Number: Element {
     /// The type that holds every value of this one.
     type Wide: Wide;
@@ -120,14 +121,36 @@ impl Number for f16 {
     }
 
     fn from_floats(values: &[f32], out: &mut [Self]) {
-        out.convert_from_f32_slice(values);
+        floats::narrow_all(values, out);
     }
 
     fn from_integer(value: i64) -> Self {
         // An integer that a float rounds is far beyond half's range, so rounding twice does no harm.
-        Self::from_f32(value as f32)
+        floats::narrow(value as f32, 0)
     }
 }
+
+macro_rules! float8 {
+    ($($type:ty),*) => {$(
+        impl Number for $type {
+            type Wide = f32;
+
+            fn widen(values: &[Self], out: &mut [f32]) {
+                map(values, out, Self::to_f32);
+            }
+
+            fn from_floats(values: &[f32], out: &mut [Self]) {
+                map(values, out, Self::from_f32);
+            }
+
+            fn from_integer(value: i64) -> Self {
+                Self::from_f32(value as f32)
+            }
+        }
+    )*};
+}
+
+float8!(Float8E4M3Fnuz, Float8E5M2Fnuz);
 
 impl Number for Bool {
     type Wide = u32;
@@ -175,6 +198,7 @@ pub fn narrowing<W: Wide, T: Number, R>(out: &mut [T], write: impl FnOnce(&mut [
     }
     let mut wide = vec![W::default(); out.len()];
     let result = write(&mut wide);
+    floats::relocate(&wide, out, out.len());
     W::narrow(&wide, out);
     result
 }

@@ -12,7 +12,7 @@ const CHAINS: usize = 8;
 
 /// Reduces the middle dimension of a block of shape `[outer, terms, inner]`. Halves are joined as floats.
 #[derive(Codelet)]
-#[codelet(supervisor, types((floats, floats), (i32, i32), (u32, u32), (i16, i16), (u16, u16)))]
+#[codelet(supervisor, timed_by(), types((floats, floats), (i32, i32), (u32, u32), (i16, i16), (u16, u16)))]
 #[codelet(types((i8, i8), (u8, u8), (Bool, Bool)))]
 pub struct Reduce<'tile, In: Number = f32, Out: Number = f32> {
     /// The block.
@@ -45,7 +45,9 @@ impl<In: Number, Out: Number> Compute for Reduce<'_, In, Out> {
             "{len} elements do not reduce to {results} in rows of {inner}"
         );
         let terms = len / results;
-        narrowing(&mut self.out, |out| reduce(self.op, &widened(&self.input), out, terms, inner));
+        if worker.needs_values() {
+            narrowing(&mut self.out, |out| reduce(self.op, &widened(&self.input), out, terms, inner));
+        }
         Ok(Reduce::cost(worker.target(), self.op, In::DTYPE, [results / inner, terms, inner]))
     }
 }

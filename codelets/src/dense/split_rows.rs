@@ -11,7 +11,7 @@ use super::{
 
 /// Finds the mean of a piece of a row, and the sum of squared differences from it.
 #[derive(Codelet)]
-#[codelet(supervisor, types(floats))]
+#[codelet(supervisor, timed_by(), types(floats))]
 pub struct Moments<'tile, T: Number<Wide = f32> = f32> {
     /// The piece.
     #[codelet(align = 8)]
@@ -31,14 +31,16 @@ impl Moments<'_> {
 impl<T: Number<Wide = f32>> Compute for Moments<'_, T> {
     fn compute(&mut self, worker: Worker) -> Result<Cost> {
         sweep::check_len("out", self.out.len(), 2)?;
-        self.out.copy_from_slice(&moments(&widened(&self.input)));
+        if worker.needs_values() {
+            self.out.copy_from_slice(&moments(&widened(&self.input)));
+        }
         Ok(Moments::cost(worker.target(), T::DTYPE, self.input.len()))
     }
 }
 
 /// Normalises one piece of a row, from the [`Moments`] of all its pieces.
 #[derive(Codelet)]
-#[codelet(supervisor, types(floats))]
+#[codelet(supervisor, timed_by(), types(floats))]
 pub struct LayerNormPiece<'tile, T: Number<Wide = f32> = f32> {
     /// The piece.
     #[codelet(align = 8)]
@@ -85,16 +87,18 @@ impl<T: Number<Wide = f32>> Compute for LayerNormPiece<'_, T> {
         sweep::check_len("scale", self.scale.len(), len)?;
         sweep::check_len("bias", self.bias.len(), len)?;
 
-        let counts = (0..width).step_by(piece).map(|start| piece.min(width - start) as f32);
-        let parts = counts.zip(self.moments.as_chunks::<2>().0);
-        let mean = parts.clone().map(|(count, [own, _])| count * own).sum::<f32>() / width as f32;
-        let squares: f32 =
-            parts.map(|(count, [own, squares])| squares + count * (own - mean) * (own - mean)).sum();
-        let variance = squares / width as f32 + self.epsilon;
-        let input = widened(&self.input);
-        let scale = widened(&self.scale);
-        let bias = widened(&self.bias);
-        narrowing(&mut self.out, |out| rescale(&input, mean, variance, &scale, &bias, out));
+        if worker.needs_values() {
+            let counts = (0..width).step_by(piece).map(|start| piece.min(width - start) as f32);
+            let parts = counts.zip(self.moments.as_chunks::<2>().0);
+            let mean = parts.clone().map(|(count, [own, _])| count * own).sum::<f32>() / width as f32;
+            let squares: f32 =
+                parts.map(|(count, [own, squares])| squares + count * (own - mean) * (own - mean)).sum();
+            let variance = squares / width as f32 + self.epsilon;
+            let input = widened(&self.input);
+            let scale = widened(&self.scale);
+            let bias = widened(&self.bias);
+            narrowing(&mut self.out, |out| rescale(&input, mean, variance, &scale, &bias, out));
+        }
         Ok(LayerNormPiece::cost(worker.target(), T::DTYPE, len, pieces))
     }
 }

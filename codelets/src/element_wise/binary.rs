@@ -14,7 +14,7 @@ use crate::dense::{number::Number, sweep};
 
 /// Applies a function to each pair of elements.
 #[derive(Codelet)]
-#[codelet(supervisor, types((f32, f32), (f16, f16), (i32, i32), (u32, u32), (i16, i16), (u16, u16)))]
+#[codelet(supervisor, timed_by(), types((f32, f32), (f16, f16), (i32, i32), (u32, u32), (i16, i16), (u16, u16)))]
 #[codelet(types((i8, i8), (u8, u8), (all, Bool)))]
 pub struct Binary<'tile, T: Computable = f32, Out: Number = f32> {
     /// The left operands.
@@ -35,14 +35,14 @@ impl<T: Computable, Out: Number> Compute for Binary<'_, T, Out> {
     fn compute(&mut self, worker: Worker) -> Result<Cost> {
         let OfArity(op) = self.op;
         sweep::check_len("b", self.b.len(), self.out.len())?;
-        apply(op, &self.a, Source::each(&self.b), false, &mut self.out)?;
+        apply(worker, op, &self.a, Source::each(&self.b), false, &mut self.out)?;
         Ok(cycles::function(worker.target(), op, T::DTYPE, OtherOperands::Vectors, self.out.len()))
     }
 }
 
 /// Applies a function to each element and one number.
 #[derive(Codelet)]
-#[codelet(supervisor, types((f32, f32), (f16, f16), (i32, i32), (u32, u32), (i16, i16), (u16, u16)))]
+#[codelet(supervisor, timed_by(), types((f32, f32), (f16, f16), (i32, i32), (u32, u32), (i16, i16), (u16, u16)))]
 #[codelet(types((i8, i8), (u8, u8), (all, Bool)))]
 pub struct BinaryNumber<'tile, T: Computable = f32, Out: Number = f32> {
     /// The left operands.
@@ -62,7 +62,7 @@ pub struct BinaryNumber<'tile, T: Computable = f32, Out: Number = f32> {
 impl<T: Computable, Out: Number> Compute for BinaryNumber<'_, T, Out> {
     fn compute(&mut self, worker: Worker) -> Result<Cost> {
         let OfArity(op) = self.op;
-        apply(op, &self.a, Source::number(&self.b), self.swapped, &mut self.out)?;
+        apply(worker, op, &self.a, Source::number(&self.b), self.swapped, &mut self.out)?;
         let op = if self.swapped { op } else { cycles::for_number(op, T::DTYPE, self.b.to_f64()) };
         Ok(cycles::function(worker.target(), op, T::DTYPE, OtherOperands::Numbers, self.out.len()))
     }
@@ -72,7 +72,7 @@ impl<T: Computable, Out: Number> Compute for BinaryNumber<'_, T, Out> {
 ///
 /// With `repeat` 1, `b` is a row that serves every row of `a`. With the length of a row, it is a column.
 #[derive(Codelet)]
-#[codelet(supervisor, types((f32, f32), (f16, f16), (i32, i32), (u32, u32), (i16, i16), (u16, u16)))]
+#[codelet(supervisor, timed_by(), types((f32, f32), (f16, f16), (i32, i32), (u32, u32), (i16, i16), (u16, u16)))]
 #[codelet(types((i8, i8), (u8, u8), (all, Bool)))]
 pub struct BinaryBroadcast<'tile, T: Computable = f32, Out: Number = f32> {
     /// The left operands.
@@ -98,7 +98,14 @@ impl<T: Computable, Out: Number> Compute for BinaryBroadcast<'_, T, Out> {
         let OfArity(op) = self.op;
         let pattern = Pattern { repeat: self.repeat as usize, skip: self.skip as usize };
         ensure!(self.repeat > 0 && !self.b.is_empty(), InvalidArgument, "`b` is empty, or `repeat` is zero");
-        apply(op, &self.a, Source { values: &self.b, pattern: Some(pattern) }, self.swapped, &mut self.out)?;
+        apply(
+            worker,
+            op,
+            &self.a,
+            Source { values: &self.b, pattern: Some(pattern) },
+            self.swapped,
+            &mut self.out,
+        )?;
         let target = worker.target();
         let len = self.out.len();
         Ok(match (self.b.len(), pattern.repeat) {
@@ -111,6 +118,7 @@ impl<T: Computable, Out: Number> Compute for BinaryBroadcast<'_, T, Out> {
 
 #[inline]
 fn apply<T: Computable, Out: Number>(
+    worker: Worker,
     op: ElementOp,
     a: &[T],
     b: Source<T>,
@@ -119,6 +127,9 @@ fn apply<T: Computable, Out: Number>(
 ) -> Result<()> {
     op.check_types(T::DTYPE, Out::DTYPE)?;
     sweep::check_len("a", a.len(), out.len())?;
+    if !worker.needs_values() {
+        return Ok(());
+    }
     let a = Source::each(a);
     kernel::apply(op, if swapped { [b, a] } else { [a, b] }, out)
 }

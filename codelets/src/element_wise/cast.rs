@@ -9,9 +9,9 @@ use crate::dense::{number::Number, sweep};
 
 /// Converts each element to another type.
 ///
-/// Floats round to nearest even, and become integers by truncating and saturating. Integers wrap.
+/// Halves round as the float controls say. Floats become integers by truncating and saturating. Integers wrap.
 #[derive(Codelet)]
-#[codelet(supervisor, types((all, all)))]
+#[codelet(supervisor, timed_by(), types((all, all)))]
 pub struct Cast<'tile, In: Number = f32, Out: Number = f32> {
     /// The elements.
     #[codelet(align = 8)]
@@ -31,7 +31,9 @@ impl Cast<'_> {
 impl<In: Number, Out: Number> Compute for Cast<'_, In, Out> {
     fn compute(&mut self, worker: Worker) -> Result<Cost> {
         sweep::check_len("input", self.input.len(), self.out.len())?;
-        kernel::cast(Source::each(&self.input), &mut self.out);
+        if worker.needs_values() {
+            kernel::cast(Source::each(&self.input), &mut self.out);
+        }
         Ok(Cast::cost(worker.target(), In::DTYPE, Out::DTYPE, self.out.len()))
     }
 }

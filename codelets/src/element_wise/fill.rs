@@ -5,7 +5,7 @@ use super::cycles::{self, group, vector};
 
 /// Sets every element to one number.
 #[derive(Codelet)]
-#[codelet(supervisor, types(all))]
+#[codelet(supervisor, timed_by(), types(all))]
 pub struct Fill<'tile, T: Element = f32> {
     /// The elements.
     #[codelet(align = 4)]
@@ -32,7 +32,9 @@ impl Fill<'_> {
 
 impl<T: Element> Compute for Fill<'_, T> {
     fn compute(&mut self, worker: Worker) -> Result<Cost> {
-        self.out.fill(self.value);
+        if worker.needs_values() {
+            self.out.fill(self.value);
+        }
         Ok(Fill::cost(worker.target(), T::DTYPE, self.out.len()))
     }
 }

@@ -3,7 +3,8 @@
 use std::{array, cell::RefCell, slice};
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use ipusim_core::{Bool, Element, Result};
+use ipusim_core::{Bool, DType, Element, Result};
+use ipusim_sim::floats;
 
 use super::{
     ElementOp,
@@ -103,9 +104,22 @@ pub(super) fn apply<T: Computable, Out: Number, const ARITY: usize>(
     let is_wide = |dtype| dtype == T::Wide::DTYPE;
     if is_wide(T::DTYPE) && is_wide(Out::DTYPE) && operands.iter().all(|operand| operand.pattern.is_none()) {
         let operands = operands.map(|operand| cast_slice(operand.values));
-        return T::Wide::compute(op, &operands, cast_slice_mut(out));
+        return compute::<T::Wide, ARITY>(op, operands, cast_slice_mut(out));
     }
     SCRATCH.with_borrow_mut(|scratch| apply_in_blocks(op, operands, out, scratch))
+}
+
+#[inline]
+fn compute<W: Arithmetic + Element, const ARITY: usize>(
+    op: ElementOp,
+    operands: [&[W]; ARITY],
+    out: &mut [W],
+) -> Result<()> {
+    W::compute(op, &operands, out)?;
+    if W::DTYPE == DType::Float32 && floats::controls().has_traps() {
+        floats::check(op.name(), &operands.map(cast_slice), cast_slice(out));
+    }
+    Ok(())
 }
 
 /// Stretches and widens a block at a time.
@@ -122,10 +136,11 @@ fn apply_in_blocks<T: Computable, Out: Number, const ARITY: usize>(
             widen_into(operands[operand].block(block * BLOCK, out.len(), stretched), cast_slice_mut(wide))
         });
         if Out::DTYPE == T::Wide::DTYPE {
-            T::Wide::compute(op, &operands, cast_slice_mut(out))?;
+            compute(op, operands, cast_slice_mut(out))?;
         } else {
             let results = &mut cast_slice_mut(results)[..out.len()];
-            T::Wide::compute(op, &operands, results)?;
+            compute(op, operands, results)?;
+            floats::relocate(results, out, out.len());
             T::Wide::narrow(results, out);
         }
     }

@@ -1,8 +1,9 @@
 //! The vertex that runs a whole expression. As in PopLibs, each expression is a codelet of its own.
 
 use ipusim_core::{DType, Result, Target};
-use ipusim_sim::codelet::{
-    Access, Cost, Definition, Field, Form, Frame, Kernel, Kind, Port, Role, StateType, Variant,
+use ipusim_sim::{
+    codelet::{Access, Cost, Definition, Field, Form, Frame, Kernel, Kind, Port, Role, StateType, Variant},
+    floats,
 };
 use smallvec::SmallVec;
 
@@ -80,7 +81,7 @@ impl Map {
             }
         }
         fields.push(field("out".to_owned(), Role::Tensor(vector(access, dtype))));
-        let variants = vec![Variant::new(vec![dtype], fields, self)];
+        let variants = vec![Variant::new(vec![dtype], fields, self).timed_by(Vec::new())];
         Definition::new(
             "Map",
             "Evaluates an expression for each element.",
@@ -113,7 +114,12 @@ impl Kernel for Map {
             });
         }
         let out = frame.next_output();
-        self.program.run(&feeds, out)?;
+        if floats::controls().has_traps() {
+            floats::vouch();
+        }
+        if frame.needs_values() {
+            self.program.run(&feeds, out)?;
+        }
         let target = frame.target();
         let len = out.len() / self.program.dtype().size();
         let runs = runs.iter().map(|&run| cycles::share(target, len).div_ceil(run) as u64);

@@ -82,6 +82,7 @@ impl ElementOp {
     pub fn result_type(self, dtype: DType) -> Result<DType> {
         let signature = &SIGNATURES[self as usize];
         let takes = match signature.domain {
+            _ if dtype.is_float8() => return Err(self.refusal_of_float8(dtype)),
             Domain::Any => true,
             Domain::Numbers => dtype != DType::Bool,
             Domain::Floats => dtype.is_float(),
@@ -108,6 +109,12 @@ impl ElementOp {
         }
         let call = format!("{}({})", self.name(), self.parameters().join(", "));
         Err(Error::new(Code::InvalidArgument, format!("`{call}` has the wrong number of operands: {count}")))
+    }
+
+    #[cold]
+    fn refusal_of_float8(self, dtype: DType) -> Error {
+        Error::new(Code::TypeMismatch, format!("a tile has no `{}` for {dtype}", self.name()))
+            .help("`cast` to float16 or float32 first")
     }
 
     #[cold]

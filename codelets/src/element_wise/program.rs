@@ -3,6 +3,7 @@
 use std::{array, ops::Range};
 
 use ipusim_core::{Bool, DType, Element, Result, Scalar, Word, with_element};
+use ipusim_sim::floats;
 
 use super::{
     ElementOp,
@@ -165,6 +166,11 @@ impl Program {
                     Feed { bytes: &held[..positions.len() * dtype.size()], pattern: None }
                 };
                 with_element!(instruction.operand_type(), T => execute::<T>(instruction, &feed, written))?;
+                if let Some(&register) = self.registers.get(index) {
+                    let written =
+                        &results[register * register_bytes..][..positions.len() * instruction.dtype.size()];
+                    floats::relocate(written, out, positions.len());
+                }
             }
         }
         Ok(())

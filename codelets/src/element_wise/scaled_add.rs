@@ -10,7 +10,7 @@ use crate::dense::{
 
 /// Adds `scale` times each element of `b` to `a`, in place. Halves are rounded once.
 #[derive(Codelet)]
-#[codelet(supervisor, types(numbers))]
+#[codelet(supervisor, timed_by(), types(numbers))]
 pub struct ScaledAdd<'tile, T: Number = f32> {
     /// The sums.
     #[codelet(align = 8)]
@@ -25,6 +25,10 @@ pub struct ScaledAdd<'tile, T: Number = f32> {
 impl<T: Number> Compute for ScaledAdd<'_, T> {
     fn compute(&mut self, worker: Worker) -> Result<Cost> {
         sweep::check_len("b", self.b.len(), self.a.len())?;
+        let cost = cost(worker.target(), T::DTYPE, self.a.len());
+        if !worker.needs_values() {
+            return Ok(cost);
+        }
         let [sums, terms] = &mut [[T::Wide::default(); BLOCK]; 2];
         let mut scale = [T::Wide::default()];
         T::widen(&[self.scale], &mut scale);
@@ -38,7 +42,7 @@ impl<T: Number> Compute for ScaledAdd<'_, T> {
             );
             T::Wide::narrow(sums, a);
         }
-        Ok(cost(worker.target(), T::DTYPE, self.a.len()))
+        Ok(cost)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::dense::sweep;
 
 /// Takes each element from `a` where `condition` is true, and otherwise from `b`.
 #[derive(Codelet)]
-#[codelet(supervisor, types(all))]
+#[codelet(supervisor, timed_by(), types(all))]
 pub struct Select<'tile, T: Element = f32> {
     /// The choices.
     condition: Input<'tile, [Bool]>,
@@ -32,8 +32,10 @@ impl<T: Element> Compute for Select<'_, T> {
         for (name, len) in [("condition", self.condition.len()), ("a", self.a.len()), ("b", self.b.len())] {
             sweep::check_len(name, len, self.out.len())?;
         }
-        let [a, b] = [&self.a, &self.b].map(|operand| Source::each(operand));
-        kernel::select(Source::each(&self.condition), a, b, &mut self.out);
+        if worker.needs_values() {
+            let [a, b] = [&self.a, &self.b].map(|operand| Source::each(operand));
+            kernel::select(Source::each(&self.condition), a, b, &mut self.out);
+        }
         Ok(cycles::function(
             worker.target(),
             ElementOp::Select,
@@ -46,7 +48,7 @@ impl<T: Element> Compute for Select<'_, T> {
 
 /// Takes each element from `a` where `condition` is true, and otherwise gives the number `b`.
 #[derive(Codelet)]
-#[codelet(supervisor, types(all))]
+#[codelet(supervisor, timed_by(), types(all))]
 pub struct SelectNumber<'tile, T: Element = f32> {
     /// The choices.
     condition: Input<'tile, [Bool]>,
@@ -66,11 +68,13 @@ impl<T: Element> Compute for SelectNumber<'_, T> {
     fn compute(&mut self, worker: Worker) -> Result<Cost> {
         sweep::check_len("condition", self.condition.len(), self.out.len())?;
         sweep::check_len("a", self.a.len(), self.out.len())?;
-        let mut choices = [Source::each(&self.a), Source::number(&self.b)];
-        if self.swapped {
-            choices.reverse();
+        if worker.needs_values() {
+            let mut choices = [Source::each(&self.a), Source::number(&self.b)];
+            if self.swapped {
+                choices.reverse();
+            }
+            kernel::select(Source::each(&self.condition), choices[0], choices[1], &mut self.out);
         }
-        kernel::select(Source::each(&self.condition), choices[0], choices[1], &mut self.out);
         Ok(cycles::function(
             worker.target(),
             ElementOp::Select,

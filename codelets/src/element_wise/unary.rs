@@ -11,7 +11,7 @@ use crate::dense::sweep;
 
 /// Applies a function to each element.
 #[derive(Codelet)]
-#[codelet(supervisor, types(all))]
+#[codelet(supervisor, timed_by(), types(all))]
 pub struct Unary<'tile, T: Computable = f32> {
     /// The arguments.
     #[codelet(align = 8)]
@@ -28,7 +28,9 @@ impl<T: Computable> Compute for Unary<'_, T> {
         let OfArity(op) = self.op;
         op.check_types(T::DTYPE, T::DTYPE)?;
         sweep::check_len("input", self.input.len(), self.out.len())?;
-        kernel::apply(op, [Source::each(&self.input)], &mut self.out)?;
+        if worker.needs_values() {
+            kernel::apply(op, [Source::each(&self.input)], &mut self.out)?;
+        }
         Ok(cycles::function(worker.target(), op, T::DTYPE, OtherOperands::Vectors, self.out.len()))
     }
 }

@@ -88,7 +88,7 @@ macro_rules! accumulators {
 
 accumulators! {
     f32 => f32, f32::from, f32::from;
-    f16 => f32, f32::from, f16::from_f32;
+    f16 => f32, f32::from, |wide| ipusim_sim::floats::narrow(wide, 0);
     i32 => Wrapping<i32>, Wrapping, |wide: Wrapping<i32>| wide.0;
     u32 => Wrapping<u32>, Wrapping, |wide: Wrapping<u32>| wide.0;
 }

@@ -13,7 +13,7 @@ const INTEGER_SLOTS: u64 = 6;
 
 /// Finds the greatest or the least element of each row, and its index. A NaN wins either way.
 #[derive(Codelet)]
-#[codelet(supervisor, types(all))]
+#[codelet(supervisor, timed_by(), types(all))]
 pub struct ArgExtreme<'tile, T: Element = f32> {
     /// The rows.
     input: Input<'tile, [T]>,
@@ -55,19 +55,21 @@ impl<T: Element> Compute for ArgExtreme<'_, T> {
             check_len("indices", self.indices.len(), len)?;
         }
         let width = len / rows;
-        for (row, elements) in self.input.chunks_exact(width).enumerate() {
-            let merit = |&column: &usize| {
-                let element = elements[column];
-                let is_upright = self.largest || element.to_f64().is_nan();
-                (
-                    if is_upright { rank(element) } else { !rank(element) },
-                    if self.last { column } else { !column },
-                )
-            };
-            let column = (0..width).max_by_key(merit).expect("a row has elements");
-            self.out[row] = elements[column];
-            let given = self.indices.get(row * width + column).copied();
-            self.out_indices[row] = given.unwrap_or(self.first.wrapping_add(column as u32));
+        if worker.needs_values() {
+            for (row, elements) in self.input.chunks_exact(width).enumerate() {
+                let merit = |&column: &usize| {
+                    let element = elements[column];
+                    let is_upright = self.largest || element.to_f64().is_nan();
+                    (
+                        if is_upright { rank(element) } else { !rank(element) },
+                        if self.last { column } else { !column },
+                    )
+                };
+                let column = (0..width).max_by_key(merit).expect("a row has elements");
+                self.out[row] = elements[column];
+                let given = self.indices.get(row * width + column).copied();
+                self.out_indices[row] = given.unwrap_or(self.first.wrapping_add(column as u32));
+            }
         }
         Ok(ArgExtreme::cost(worker.target(), T::DTYPE, rows, width))
     }

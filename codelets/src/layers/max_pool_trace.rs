@@ -25,7 +25,7 @@ choices! {
 
 /// Finds the maximum of each window along the middle dimension of `[outer, length, inner]`, and where it came from.
 #[derive(Codelet)]
-#[codelet(supervisor, types(numbers))]
+#[codelet(supervisor, timed_by(), types(numbers))]
 pub struct MaxPoolTrace<'tile, T: Element = f32> {
     /// The block.
     input: Input<'tile, [T]>,
@@ -74,23 +74,27 @@ impl<T: Element> Compute for MaxPoolTrace<'_, T> {
         if !self.notes.is_empty() {
             check_len("notes", self.notes.len(), self.input.len())?;
         }
-        for result in 0..self.out.len() {
-            let taps = || {
-                windows.taps(result / inner).map(|(entry, row)| (entry as u32, row.start + result % inner))
-            };
-            let greatest = taps().map(|(_, at)| self.input[at]).max_by_key(|&value| rank(value));
-            let mut winners = taps().filter(|&(_, at)| Some(rank(self.input[at])) == greatest.map(rank));
-            self.out[result] = greatest.unwrap_or(ReduceOp::Max.identity());
-            let note = |at: usize, otherwise: u32| self.notes.get(at).copied().unwrap_or(otherwise);
-            self.out_notes[result] = match self.traced {
-                Traced::Ties => winners.map(|(_, at)| note(at, 1)).fold(0, u32::wrapping_add),
-                Traced::Index => winners.next().map_or(0, |(entry, at)| {
-                    entry
-                        .wrapping_mul(self.index_step)
-                        .wrapping_add(self.first_index)
-                        .wrapping_add(note(at, 0))
-                }),
-            };
+        if worker.needs_values() {
+            for result in 0..self.out.len() {
+                let taps = || {
+                    windows
+                        .taps(result / inner)
+                        .map(|(entry, row)| (entry as u32, row.start + result % inner))
+                };
+                let greatest = taps().map(|(_, at)| self.input[at]).max_by_key(|&value| rank(value));
+                let mut winners = taps().filter(|&(_, at)| Some(rank(self.input[at])) == greatest.map(rank));
+                self.out[result] = greatest.unwrap_or(ReduceOp::Max.identity());
+                let note = |at: usize, otherwise: u32| self.notes.get(at).copied().unwrap_or(otherwise);
+                self.out_notes[result] = match self.traced {
+                    Traced::Ties => winners.map(|(_, at)| note(at, 1)).fold(0, u32::wrapping_add),
+                    Traced::Index => winners.next().map_or(0, |(entry, at)| {
+                        entry
+                            .wrapping_mul(self.index_step)
+                            .wrapping_add(self.first_index)
+                            .wrapping_add(note(at, 0))
+                    }),
+                };
+            }
         }
         Ok(MaxPoolTrace::cost(worker.target(), [outer, count, inner], length.min(self.kernel as usize)))
     }

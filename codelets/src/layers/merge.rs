@@ -6,7 +6,7 @@ use crate::dense::sweep::{SETUP_SLOTS, check_len};
 
 /// Merges each sorted row with another tile's, and keeps as many elements as it had: the first, or the last.
 #[derive(Codelet)]
-#[codelet(supervisor, types(all))]
+#[codelet(supervisor, timed_by(), types(all))]
 pub struct MergeSplit<'tile, T: Element = f32> {
     /// This tile's rows.
     input: Input<'tile, [T]>,
@@ -54,19 +54,22 @@ impl<T: Element> Compute for MergeSplit<'_, T> {
         check_len("other_indices", self.other_indices.len(), others)?;
         let rows = len / width;
         let other_width = others / rows;
-        let mut merged = Vec::with_capacity(width + other_width);
-        for row in 0..rows {
-            let own = (row * width..).take(width).map(|at| (self.input[at], self.indices[at]));
-            let other =
-                (row * other_width..).take(other_width).map(|at| (self.other[at], self.other_indices[at]));
-            merged.clear();
-            merged.extend(own.chain(other));
-            // The stable sort finds the two runs, and only merges them.
-            merged.sort_by_key(|&(element, index)| key(element, index, self.largest));
-            let kept = &merged[if self.keeps_last { other_width } else { 0 }..][..width];
-            for (place, &(element, index)) in (row * width..).zip(kept) {
-                self.out[place] = element;
-                self.out_indices[place] = index;
+        if worker.needs_values() {
+            let mut merged = Vec::with_capacity(width + other_width);
+            for row in 0..rows {
+                let own = (row * width..).take(width).map(|at| (self.input[at], self.indices[at]));
+                let other = (row * other_width..)
+                    .take(other_width)
+                    .map(|at| (self.other[at], self.other_indices[at]));
+                merged.clear();
+                merged.extend(own.chain(other));
+                // The stable sort finds the two runs, and only merges them.
+                merged.sort_by_key(|&(element, index)| key(element, index, self.largest));
+                let kept = &merged[if self.keeps_last { other_width } else { 0 }..][..width];
+                for (place, &(element, index)) in (row * width..).zip(kept) {
+                    self.out[place] = element;
+                    self.out_indices[place] = index;
+                }
             }
         }
         Ok(MergeSplit::cost(worker.target(), T::DTYPE, rows, width))

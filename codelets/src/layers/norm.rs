@@ -17,7 +17,7 @@ fn width(len: usize, rows: usize) -> Result<usize> {
 
 /// Finds the mean and the variance of each row, in two passes.
 #[derive(Codelet)]
-#[codelet(supervisor, types(floats))]
+#[codelet(supervisor, timed_by(), types(floats))]
 pub struct RowMoments<'tile, T: Number<Wide = f32> = f32> {
     /// The rows.
     #[codelet(align = 8)]
@@ -40,10 +40,12 @@ impl<T: Number<Wide = f32>> Compute for RowMoments<'_, T> {
         let rows = self.mean.len();
         let width = width(self.input.len(), rows)?;
         check_len("variance", self.variance.len(), rows)?;
-        for (row, elements) in widened(&self.input).chunks_exact(width).enumerate() {
-            let [mean, squares] = moments(elements);
-            self.mean[row] = mean;
-            self.variance[row] = squares / width as f32;
+        if worker.needs_values() {
+            for (row, elements) in widened(&self.input).chunks_exact(width).enumerate() {
+                let [mean, squares] = moments(elements);
+                self.mean[row] = mean;
+                self.variance[row] = squares / width as f32;
+            }
         }
         Ok(RowMoments::cost(worker.target(), T::DTYPE, rows, width))
     }
@@ -51,7 +53,7 @@ impl<T: Number<Wide = f32>> Compute for RowMoments<'_, T> {
 
 /// Joins the means and the variances of each row's pieces into those of the row.
 #[derive(Codelet)]
-#[codelet(supervisor)]
+#[codelet(supervisor, timed_by())]
 pub struct JoinMoments<'tile> {
     /// For each row, the means of its pieces.
     means: Input<'tile, [f32]>,
@@ -79,18 +81,20 @@ impl Compute for JoinMoments<'_> {
         let pieces = width(self.means.len(), rows)?;
         check_len("variances", self.variances.len(), self.means.len())?;
         check_len("variance", self.variance.len(), rows)?;
-        let last_share = self.last_share;
-        let average = |term: &dyn Fn(usize) -> f32| {
-            let sum = (0..pieces - 1).map(term).sum::<f32>() + last_share * term(pieces - 1);
-            sum / ((pieces - 1) as f32 + last_share)
-        };
-        let parts = self.means.chunks_exact(pieces).zip(self.variances.chunks_exact(pieces));
-        for (row, (means, variances)) in parts.enumerate() {
-            // Differences from the first are small, so a large mean loses nothing in their sum.
-            let mean = means[0] + average(&|piece| means[piece] - means[0]);
-            self.mean[row] = mean;
-            self.variance[row] =
-                average(&|piece| variances[piece] + (means[piece] - mean) * (means[piece] - mean));
+        if worker.needs_values() {
+            let last_share = self.last_share;
+            let average = |term: &dyn Fn(usize) -> f32| {
+                let sum = (0..pieces - 1).map(term).sum::<f32>() + last_share * term(pieces - 1);
+                sum / ((pieces - 1) as f32 + last_share)
+            };
+            let parts = self.means.chunks_exact(pieces).zip(self.variances.chunks_exact(pieces));
+            for (row, (means, variances)) in parts.enumerate() {
+                // Differences from the first are small, so a large mean loses nothing in their sum.
+                let mean = means[0] + average(&|piece| means[piece] - means[0]);
+                self.mean[row] = mean;
+                self.variance[row] =
+                    average(&|piece| variances[piece] + (means[piece] - mean) * (means[piece] - mean));
+            }
         }
         Ok(JoinMoments::cost(worker.target(), rows, pieces))
     }
@@ -98,7 +102,7 @@ impl Compute for JoinMoments<'_> {
 
 /// `(input - mean) / sqrt(variance + epsilon) * scale + bias` in float, with one of each of those for each row.
 #[derive(Codelet)]
-#[codelet(supervisor, types(floats))]
+#[codelet(supervisor, timed_by(), types(floats))]
 pub struct NormalizeRows<'tile, T: Number<Wide = f32> = f32> {
     /// The rows.
     #[codelet(align = 8)]
@@ -135,19 +139,21 @@ impl<T: Number<Wide = f32>> Compute for NormalizeRows<'_, T> {
         check_len("input", self.input.len(), self.out.len())?;
         let alike = [self.variance.len(), self.scale.len(), self.bias.len()] == [rows; 3];
         ensure!(alike, ShapeMismatch, "`mean`, `variance`, `scale` and `bias` differ in length");
-        let input = widened(&self.input);
-        let scale = widened(&self.scale);
-        let bias = widened(&self.bias);
-        narrowing(&mut self.out, |out: &mut [f32]| {
-            for (row, (elements, results)) in
-                input.chunks_exact(width).zip(out.chunks_exact_mut(width)).enumerate()
-            {
-                let factor = scale[row] / (self.variance[row] + self.epsilon).sqrt();
-                for (result, element) in results.iter_mut().zip(elements) {
-                    *result = (element - self.mean[row]) * factor + bias[row];
+        if worker.needs_values() {
+            let input = widened(&self.input);
+            let scale = widened(&self.scale);
+            let bias = widened(&self.bias);
+            narrowing(&mut self.out, |out: &mut [f32]| {
+                for (row, (elements, results)) in
+                    input.chunks_exact(width).zip(out.chunks_exact_mut(width)).enumerate()
+                {
+                    let factor = scale[row] / (self.variance[row] + self.epsilon).sqrt();
+                    for (result, element) in results.iter_mut().zip(elements) {
+                        *result = (element - self.mean[row]) * factor + bias[row];
+                    }
                 }
-            }
-        });
+            });
+        }
         Ok(NormalizeRows::cost(worker.target(), T::DTYPE, rows, width))
     }
 }

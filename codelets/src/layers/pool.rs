@@ -27,7 +27,7 @@ choices! {
 
 /// Pools the middle dimension of a block of `[outer, length, inner]`. Halves are summed as floats.
 #[derive(Codelet)]
-#[codelet(supervisor, types((floats, floats), (i32, i32), (u32, u32), (i16, i16), (u16, u16)))]
+#[codelet(supervisor, timed_by(), types((floats, floats), (i32, i32), (u32, u32), (i16, i16), (u16, u16)))]
 #[codelet(types((i8, i8), (u8, u8)))]
 pub struct Pool<'tile, In: Number = f32, Out: Number = f32> {
     /// The block.
@@ -70,23 +70,25 @@ impl<In: Number, Out: Number> Compute for Pool<'_, In, Out> {
         let windows = windows!(self);
         let Windows { length, count, inner, .. } = windows;
         let outer = windows.outer(self.input.len(), self.out.len())?;
-        let input = widened(&self.input);
-        let counted = self.counted_from.into()..self.counted_to.into();
-        narrowing(&mut self.out, |out: &mut [In::Wide]| {
-            vectorized(
-                #[inline(always)]
-                || match self.op {
-                    PoolOp::Max => join::<In>(ReduceOp::Max, &windows, &input, out),
-                    PoolOp::Sum | PoolOp::Average => join::<In>(ReduceOp::Add, &windows, &input, out),
-                },
-            );
-            if self.op == PoolOp::Average {
-                for (row, sums) in out.chunks_exact_mut(inner).enumerate() {
-                    let terms = windows.entries(row % count, counted.clone()).len().max(1) as f64;
-                    sums.iter_mut().for_each(|sum| *sum = Element::from_f64(sum.to_f64() / terms));
+        if worker.needs_values() {
+            let input = widened(&self.input);
+            let counted = self.counted_from.into()..self.counted_to.into();
+            narrowing(&mut self.out, |out: &mut [In::Wide]| {
+                vectorized(
+                    #[inline(always)]
+                    || match self.op {
+                        PoolOp::Max => join::<In>(ReduceOp::Max, &windows, &input, out),
+                        PoolOp::Sum | PoolOp::Average => join::<In>(ReduceOp::Add, &windows, &input, out),
+                    },
+                );
+                if self.op == PoolOp::Average {
+                    for (row, sums) in out.chunks_exact_mut(inner).enumerate() {
+                        let terms = windows.entries(row % count, counted.clone()).len().max(1) as f64;
+                        sums.iter_mut().for_each(|sum| *sum = Element::from_f64(sum.to_f64() / terms));
+                    }
                 }
-            }
-        });
+            });
+        }
         // The wider type sets the pace.
         let dtype = if In::DTYPE.size() > Out::DTYPE.size() { In::DTYPE } else { Out::DTYPE };
         Ok(Pool::cost(worker.target(), dtype, [outer, count, inner], length.min(self.kernel as usize)))

@@ -12,7 +12,7 @@ use crate::dense::{
 
 /// Hands the gradient of each window back to its taps. That of a maximum goes to every tap that equals it.
 #[derive(Codelet)]
-#[codelet(supervisor, types(floats))]
+#[codelet(supervisor, timed_by(), types(floats))]
 pub struct PoolGrad<'tile, T: Number<Wide = f32> = f32> {
     /// The gradient of the pooled block, of shape `[outer, count, inner]`.
     #[codelet(align = 8)]
@@ -65,23 +65,25 @@ impl<T: Number<Wide = f32>> Compute for PoolGrad<'_, T> {
             check_len("input", self.input.len(), self.out.len())?;
             check_len("pooled", self.pooled.len(), self.grad.len())?;
         }
-        let counted = self.counted_from.into()..self.counted_to.into();
-        narrowing(&mut self.out, |out: &mut [f32]| {
-            out.fill(0.0);
-            for (row, grads) in widened(&self.grad).chunks_exact(inner).enumerate() {
-                let terms = match self.op {
-                    PoolOp::Average => windows.entries(row % count, counted.clone()).len().max(1) as f32,
-                    PoolOp::Max | PoolOp::Sum => 1.0,
-                };
-                for (_, tap) in windows.taps(row) {
-                    for (column, (at, grad)) in tap.zip(grads).enumerate() {
-                        if self.op != PoolOp::Max || self.input[at] == self.pooled[row * inner + column] {
-                            out[at] += grad / terms;
+        if worker.needs_values() {
+            let counted = self.counted_from.into()..self.counted_to.into();
+            narrowing(&mut self.out, |out: &mut [f32]| {
+                out.fill(0.0);
+                for (row, grads) in widened(&self.grad).chunks_exact(inner).enumerate() {
+                    let terms = match self.op {
+                        PoolOp::Average => windows.entries(row % count, counted.clone()).len().max(1) as f32,
+                        PoolOp::Max | PoolOp::Sum => 1.0,
+                    };
+                    for (_, tap) in windows.taps(row) {
+                        for (column, (at, grad)) in tap.zip(grads).enumerate() {
+                            if self.op != PoolOp::Max || self.input[at] == self.pooled[row * inner + column] {
+                                out[at] += grad / terms;
+                            }
                         }
                     }
                 }
-            }
-        });
+            });
+        }
         let taps = length.min(self.kernel as usize);
         Ok(PoolGrad::cost(worker.target(), self.op, T::DTYPE, [outer, count, inner], taps))
     }

@@ -46,7 +46,7 @@ fn sources(
 
 /// Makes each entry along a block's middle dimension a copy of one of the input's.
 #[derive(Codelet)]
-#[codelet(supervisor, types(all))]
+#[codelet(supervisor, timed_by(starts), types(all))]
 pub struct Nearest<'tile, T: Element = f32> {
     /// The block.
     #[codelet(align = 8)]
@@ -74,8 +74,10 @@ impl<T: Element> Compute for Nearest<'_, T> {
         let inner = self.inner as usize;
         let (shape, sources) =
             sources([self.input.len(), self.out.len()], &self.starts, self.first, 1, inner)?;
-        for (results, source) in self.out.chunks_exact_mut(inner).zip(sources) {
-            results.copy_from_slice(&self.input[source]);
+        if worker.needs_values() {
+            for (results, source) in self.out.chunks_exact_mut(inner).zip(sources) {
+                results.copy_from_slice(&self.input[source]);
+            }
         }
         Ok(Nearest::cost(worker.target(), T::DTYPE, shape))
     }
@@ -83,7 +85,7 @@ impl<T: Element> Compute for Nearest<'_, T> {
 
 /// Makes each entry along a block's middle dimension a weighted sum of consecutive ones of the input's, in float.
 #[derive(Codelet)]
-#[codelet(supervisor, types((floats, floats)))]
+#[codelet(supervisor, timed_by(starts), types((floats, floats)))]
 pub struct Interpolate<'tile, In: Number<Wide = f32> = f32, Out: Number = f32> {
     /// The block.
     #[codelet(align = 8)]
@@ -116,18 +118,20 @@ impl<In: Number<Wide = f32>, Out: Number> Compute for Interpolate<'_, In, Out> {
         let taps = self.weights.len() / self.starts.len();
         let (shape, sources) =
             sources([self.input.len(), self.out.len()], &self.starts, self.first, taps, inner)?;
-        let input = widened(&self.input);
-        narrowing(&mut self.out, |out: &mut [f32]| {
-            out.fill(0.0);
-            let weights = self.weights.chunks_exact(taps).cycle();
-            for ((sums, source), weights) in out.chunks_exact_mut(inner).zip(sources).zip(weights) {
-                for (terms, weight) in
-                    input[source].chunks_exact(inner).zip(weights).filter(|it| *it.1 != 0.0)
-                {
-                    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * term);
+        if worker.needs_values() {
+            let input = widened(&self.input);
+            narrowing(&mut self.out, |out: &mut [f32]| {
+                out.fill(0.0);
+                let weights = self.weights.chunks_exact(taps).cycle();
+                for ((sums, source), weights) in out.chunks_exact_mut(inner).zip(sources).zip(weights) {
+                    for (terms, weight) in
+                        input[source].chunks_exact(inner).zip(weights).filter(|it| *it.1 != 0.0)
+                    {
+                        sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * term);
+                    }
                 }
-            }
-        });
+            });
+        }
         Ok(Interpolate::cost(worker.target(), shape, taps))
     }
 }

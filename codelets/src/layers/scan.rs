@@ -15,7 +15,7 @@ const STEP_SLOTS: u64 = 3;
 
 /// Running results along the middle dimension of a block of `[outer, length, inner]`. Halves are joined as floats.
 #[derive(Codelet)]
-#[codelet(supervisor, types(floats, i32, u32))]
+#[codelet(supervisor, timed_by(), types(floats, i32, u32))]
 pub struct Scan<'tile, T: Number = f32> {
     /// The block.
     #[codelet(align = 8)]
@@ -56,19 +56,21 @@ impl<T: Number> Compute for Scan<'_, T> {
             check_len("carry", self.carry.len(), running.len())?;
             running.copy_from_slice(&self.carry);
         }
-        let input = widened(&self.input);
-        narrowing(&mut self.out, |out| {
-            for (row, (terms, results)) in
-                input.chunks_exact(inner).zip(out.chunks_exact_mut(inner)).enumerate()
-            {
-                for ((so_far, &term), result) in
-                    running[row / length * inner..].iter_mut().zip(terms).zip(results)
+        if worker.needs_values() {
+            let input = widened(&self.input);
+            narrowing(&mut self.out, |out| {
+                for (row, (terms, results)) in
+                    input.chunks_exact(inner).zip(out.chunks_exact_mut(inner)).enumerate()
                 {
-                    let before = std::mem::replace(so_far, so_far.join(self.op, term));
-                    *result = if self.exclusive { before } else { *so_far };
+                    for ((so_far, &term), result) in
+                        running[row / length * inner..].iter_mut().zip(terms).zip(results)
+                    {
+                        let before = std::mem::replace(so_far, so_far.join(self.op, term));
+                        *result = if self.exclusive { before } else { *so_far };
+                    }
                 }
-            }
-        });
+            });
+        }
         Ok(Scan::cost(worker.target(), T::DTYPE, [len / length / inner, length, inner]))
     }
 }

@@ -13,7 +13,7 @@ const COPY_SLOTS: u64 = 4;
 
 /// Sorts each row, and keeps its first elements with their indices. Equal ones stay in the order of those.
 #[derive(Codelet)]
-#[codelet(supervisor, types(all))]
+#[codelet(supervisor, timed_by(), types(all))]
 pub struct TopK<'tile, T: Element = f32> {
     /// The rows.
     input: Input<'tile, [T]>,
@@ -76,18 +76,21 @@ impl<T: Element> Compute for TopK<'_, T> {
         }
         let rows = len / width;
         let k = kept / rows;
-        let mut sorted = Vec::with_capacity(width);
-        for row in 0..rows {
-            sorted.clear();
-            sorted.extend((0..width).map(|column| {
-                let at = row * width + column;
-                let index = self.indices.get(at).copied().unwrap_or(self.first.wrapping_add(column as u32));
-                (key(self.input[at], index, self.largest), at)
-            }));
-            sorted.sort_unstable();
-            for (place, &((_, index), at)) in (row * k..).zip(&sorted[..k]) {
-                self.out[place] = self.input[at];
-                self.out_indices[place] = index;
+        if worker.needs_values() {
+            let mut sorted = Vec::with_capacity(width);
+            for row in 0..rows {
+                sorted.clear();
+                sorted.extend((0..width).map(|column| {
+                    let at = row * width + column;
+                    let index =
+                        self.indices.get(at).copied().unwrap_or(self.first.wrapping_add(column as u32));
+                    (key(self.input[at], index, self.largest), at)
+                }));
+                sorted.sort_unstable();
+                for (place, &((_, index), at)) in (row * k..).zip(&sorted[..k]) {
+                    self.out[place] = self.input[at];
+                    self.out_indices[place] = index;
+                }
             }
         }
         Ok(TopK::cost(worker.target(), T::DTYPE, [rows, width], k, has_runs))

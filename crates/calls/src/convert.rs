@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ipusim::{
-    Code, DType, Error, Result, Scalar, Tensor,
+    Code, DType, Error, Overflow, Result, Scalar, Tensor,
     ops::{ConvPlan, MatMulPlan, Operand, OutOfRange, Planner, ReduceOp, UpdateOp},
 };
 
@@ -76,12 +76,15 @@ convert!(usize = Type::Int, from |value| isize::from_value(value)?.map(size).tra
     into |size| Value::Number(size.into()));
 convert!(u64 = Type::Int, from |value| Ok(usize::from_value(value)?.map(|count| count as u64));
     into |count| (count as usize).into_value());
+convert!(i32 = Type::Int, from |value| isize::from_value(value)?.map(|whole| Scalar::Int(whole as i64).to()).transpose();
+    into |whole| Value::Number(whole.into()));
 convert!(String = Type::Text, from |value| Ok(text(value).map(str::to_owned)); into |text| Value::Text(text));
 convert!(DType = Type::DType, from |value| parsed(value); into |dtype| Value::Text(dtype.name().to_owned()));
 convert!(ConvPlan = Type::Text, from |value| parsed(value); into |plan| Value::Text(plan.to_string()));
 convert!(MatMulPlan = Type::Text, from |value| parsed(value); into |plan| Value::Text(plan.to_string()));
 convert!(Planner = Type::Choice(Planner::NAMES), from | value | parsed(value));
 convert!(ReduceOp = Type::Choice(ReduceOp::NAMES), from | value | parsed(value));
+convert!(Overflow = Type::Choice(Overflow::NAMES), from | value | parsed(value));
 convert!(UpdateOp = Type::Choice(UpdateOp::NAMES), from | value | parsed(value));
 convert!(OutOfRange = Type::Choice(OutOfRange::NAMES), from | value | parsed(value));
 convert!(Tensor = Type::TENSOR, from |value| Ok(match value {

@@ -1,6 +1,6 @@
 //! The options that several commands share.
 
-use std::{num::NonZeroUsize, path::PathBuf};
+use std::{num::NonZeroUsize, path::PathBuf, thread};
 
 use clap::{Args, ValueHint};
 use ipusim::{__internal::limits, EngineOptions, Result, Target, files};
@@ -31,7 +31,7 @@ pub struct ProgramOptions {
 #[derive(Args)]
 #[command(next_help_heading = "Target")]
 pub struct TargetOptions {
-    /// mk2, bow, mk1, or a .toml file
+    /// mk2, bow, c600, mk1, or a .toml file
     #[arg(long, value_name = "T", default_value = "mk2")]
     pub target: String,
     /// Use chips of N tiles
@@ -71,12 +71,26 @@ pub struct ExecutionOptions {
     /// Add the run-time checks that cost time
     #[arg(long)]
     sanitize: bool,
+    /// Seed every worker's generator
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Skip the arithmetic that no cycle depends on, and write no outputs
+    #[arg(long, conflicts_with = "sanitize")]
+    pub timing_only: bool,
 }
 
 impl ExecutionOptions {
+    /// How many of `points` a sweep runs at once, and the engine of each.
+    pub fn divide(&self, points: usize) -> (usize, EngineOptions) {
+        let threads = self.threads.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        let at_once = threads.min(points).max(1);
+        (at_once, self.engine().timing_only(!self.sanitize).threads(threads / at_once))
+    }
+
     /// The same for the engine.
     pub fn engine(&self) -> EngineOptions {
         let options = EngineOptions::default().max_supersteps(self.max_supersteps).sanitize(self.sanitize);
+        let options = options.seed(self.seed).timing_only(self.timing_only);
         match self.threads {
             Some(threads) => options.threads(threads.get()),
             None => options,

@@ -71,7 +71,7 @@ impl Array {
         let mut generator = ChaCha8Rng::seed_from_u64(seed);
         Self::from_fn(dtype, shape, |_| {
             let value = range.start + width * generator.random::<f64>();
-            if dtype.is_float() { value } else { value.floor() }
+            if dtype.rounds() { value } else { value.floor() }
         })
     }
 

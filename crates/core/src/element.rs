@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use half::f16;
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Error, rounding, text};
+use crate::{Code, Error, Float8E4M3Fnuz, Float8E5M2Fnuz, rounding, text};
 
 /// The type of a tensor's elements. It prints and parses as NumPy's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -23,21 +23,28 @@ pub enum DType {
     Int8,
     Uint8,
     Bool,
+    #[serde(rename = "float8_e4m3fnuz")]
+    Float8E4M3Fnuz,
+    #[serde(rename = "float8_e5m2fnuz")]
+    Float8E5M2Fnuz,
 }
 
 impl DType {
-    /// Every type.
+    /// Every type that tiles compute in.
     pub const ALL: &[DType] = {
         use DType::*;
         &[Float32, Float16, Int32, Uint32, Int16, Uint16, Int8, Uint8, Bool]
     };
+
+    /// The 8-bit floats, which are only cast, moved, and multiplied on the matrix unit.
+    pub const FLOAT8: &[DType] = &[Self::Float8E4M3Fnuz, Self::Float8E5M2Fnuz];
 
     /// Bytes in one element.
     pub const fn size(self) -> usize {
         match self {
             Self::Float32 | Self::Int32 | Self::Uint32 => 4,
             Self::Float16 | Self::Int16 | Self::Uint16 => 2,
-            Self::Int8 | Self::Uint8 | Self::Bool => 1,
+            Self::Int8 | Self::Uint8 | Self::Bool | Self::Float8E4M3Fnuz | Self::Float8E5M2Fnuz => 1,
         }
     }
 
@@ -53,6 +60,8 @@ impl DType {
             Self::Int8 => "int8",
             Self::Uint8 => "uint8",
             Self::Bool => "bool",
+            Self::Float8E4M3Fnuz => "float8_e4m3fnuz",
+            Self::Float8E5M2Fnuz => "float8_e5m2fnuz",
         }
     }
 
@@ -61,14 +70,25 @@ impl DType {
         matches!(self, Self::Float32 | Self::Float16)
     }
 
+    /// Whether this is one of [`DType::FLOAT8`].
+    pub const fn is_float8(self) -> bool {
+        matches!(self, Self::Float8E4M3Fnuz | Self::Float8E5M2Fnuz)
+    }
+
     /// Whether this is a signed or unsigned integer. `bool` is neither.
     pub const fn is_integer(self) -> bool {
-        !self.is_float() && !matches!(self, Self::Bool)
+        !self.rounds() && !matches!(self, Self::Bool)
     }
 
     /// Whether it holds negative values.
     pub const fn is_signed(self) -> bool {
-        self.is_float() || matches!(self, Self::Int32 | Self::Int16 | Self::Int8)
+        self.rounds() || matches!(self, Self::Int32 | Self::Int16 | Self::Int8)
+    }
+
+    /// Whether this is a float of any width.
+    #[doc(hidden)]
+    pub const fn rounds(self) -> bool {
+        self.is_float() || self.is_float8()
     }
 }
 
@@ -84,6 +104,8 @@ pub enum ExhaustiveDType {
     Int8,
     Uint8,
     Bool,
+    Float8E4M3Fnuz,
+    Float8E5M2Fnuz,
 }
 
 impl DType {
@@ -99,6 +121,8 @@ impl DType {
             Self::Int8 => ExhaustiveDType::Int8,
             Self::Uint8 => ExhaustiveDType::Uint8,
             Self::Bool => ExhaustiveDType::Bool,
+            Self::Float8E4M3Fnuz => ExhaustiveDType::Float8E4M3Fnuz,
+            Self::Float8E5M2Fnuz => ExhaustiveDType::Float8E5M2Fnuz,
         }
     }
 }
@@ -113,7 +137,8 @@ impl FromStr for DType {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        Self::ALL.iter().copied().find(|dtype| dtype.name() == name).ok_or_else(|| {
+        let known = Self::ALL.iter().chain(Self::FLOAT8);
+        known.clone().copied().find(|dtype| dtype.name() == name).ok_or_else(|| {
             let narrowed =
                 |dtype| format!("the device has no 64-bit types: use `{dtype}`, to which files are narrowed");
             // The nearest spelling is the wrong type for these.
@@ -121,8 +146,11 @@ impl FromStr for DType {
                 "float64" | "double" => narrowed(Self::Float32),
                 "int64" | "long" => narrowed(Self::Int32),
                 "uint64" => narrowed(Self::Uint32),
+                "quarter" | "float8" | "float8_e4m3fn" | "float8_e4m3" | "float8_e5m2" => {
+                    "the IPU's 8-bit floats are `float8_e4m3fnuz` and `float8_e5m2fnuz`".to_owned()
+                }
                 "half" => "did you mean `float16`?".to_owned(),
-                _ => text::suggest(name, Self::ALL.iter().map(|dtype| dtype.name())),
+                _ => text::suggest(name, known.map(|dtype| dtype.name())),
             };
             Error::new(Code::TypeMismatch, format!("there is no element type `{name}`")).help(remedy)
         })
@@ -179,7 +207,7 @@ pub trait Element: Pod + Default + PartialOrd + fmt::Debug + Send + Sync + seale
     /// Widens, exactly.
     fn to_f64(self) -> f64;
 
-    /// Narrows. Floats round to nearest even; integers truncate and saturate.
+    /// Narrows. Floats round to nearest even, and integers truncate. Integers and 8-bit floats saturate.
     fn from_f64(value: f64) -> Self;
 }
 
@@ -217,6 +245,8 @@ elements! {
     i8 => Int8, f64::from, |x| x as i8;
     u8 => Uint8, f64::from, |x| x as u8;
     Bool => Bool, |x: Bool| f64::from(x.get()), |x| Bool::from(x != 0.0);
+    Float8E4M3Fnuz => Float8E4M3Fnuz, |x: Self| f64::from(x.to_f32()), Self::nearest;
+    Float8E5M2Fnuz => Float8E5M2Fnuz, |x: Self| f64::from(x.to_f32()), Self::nearest;
 }
 
 /// Evaluates an expression with a name bound to the [`Element`] type of a [`DType`].
@@ -229,7 +259,8 @@ elements! {
 macro_rules! with_element {
     ($dtype:expr, $name:ident => $body:expr) => {
         $crate::with_element!(@arms $dtype, $name, $body, Float32 f32, Float16 $crate::f16, Int32 i32,
-            Uint32 u32, Int16 i16, Uint16 u16, Int8 i8, Uint8 u8, Bool $crate::Bool)
+            Uint32 u32, Int16 i16, Uint16 u16, Int8 i8, Uint8 u8, Bool $crate::Bool,
+            Float8E4M3Fnuz $crate::Float8E4M3Fnuz, Float8E5M2Fnuz $crate::Float8E5M2Fnuz)
     };
     (@arms $dtype:expr, $name:ident, $body:expr, $($variant:ident $type:ty),*) => {
         match $crate::DType::exhaustive($dtype) {

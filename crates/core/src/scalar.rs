@@ -33,7 +33,7 @@ impl Scalar {
         let wide =
             if let Self::Int(value) = self { rounding::to_odd_double(value.into()) } else { self.to_f64() };
         let element = T::from_f64(wide);
-        if T::DTYPE.is_float() || element.to_f64() == wide {
+        if T::DTYPE.rounds() || element.to_f64() == wide {
             Ok(element)
         } else {
             Err(Error::new(Code::TypeMismatch, format!("{self} does not fit in {}", T::DTYPE)))

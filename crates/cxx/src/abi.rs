@@ -96,6 +96,8 @@ pub enum Hook {
     Fill,
     /// `(site, buffer, size, format, arguments) -> length`.
     Format,
+    /// `(site, result, a, b, c) -> result`, after an operation on one lane of floats, if the float controls may be set.
+    Control,
     /// `(site, start, end, labels, given)`, which runs an `asm` statement. `given` has a bit for each input in the row.
     Statement,
     /// `(site, address, given)`, which calls a function in assembly.
@@ -138,6 +140,11 @@ pub enum Event {
         is_shared: bool,
     },
     Mistake(Mistake),
+    /// An operation on so many floats.
+    Float {
+        operands: usize,
+        gives_half: bool,
+    },
     Call,
 }
 

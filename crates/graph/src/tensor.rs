@@ -6,7 +6,7 @@ use std::{
     sync::atomic::{AtomicU64, Ordering},
 };
 
-use ipusim_core::{DType, Result, element_count, ensure};
+use ipusim_core::{Code, DType, Encoding, Error, Result, bail, element_count, ensure};
 use smallvec::SmallVec;
 
 use crate::{
@@ -31,11 +31,21 @@ struct Axis {
     stride: i64,
 }
 
+/// What multiplies the values of 8-bit floats.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scale {
+    /// Two to this power.
+    Fixed(i8),
+    /// What an element of a variable says at run time. That decides the format too.
+    Stored { variable: u32, index: u32 },
+}
+
 /// A view of elements of a graph's variables. Making one moves no data, and clones are cheap.
 #[derive(Clone)]
 pub struct Tensor {
     graph: u64,
     dtype: DType,
+    scale: Scale,
     shape: Shape,
     view: View,
 }
@@ -43,7 +53,13 @@ pub struct Tensor {
 impl Tensor {
     /// The view of a whole variable.
     pub(crate) fn whole(graph: u64, variable: VariableId, dtype: DType, shape: &[usize]) -> Self {
-        Self { graph, dtype, shape: shape.into(), view: View::whole(variable, shape.iter().product()) }
+        Self {
+            graph,
+            dtype,
+            scale: Scale::Fixed(0),
+            shape: shape.into(),
+            view: View::whole(variable, shape.iter().product()),
+        }
     }
 
     /// A tensor that is in no graph's memory: the result of an op inside `fuse`.
@@ -62,6 +78,66 @@ impl Tensor {
     /// The element type.
     pub fn dtype(&self) -> DType {
         self.dtype
+    }
+
+    /// The power of two that multiplies the values of 8-bit floats. For any other type it is 0.
+    pub fn scale(&self) -> i32 {
+        if let Scale::Fixed(scale) = self.scale { scale.into() } else { 0 }
+    }
+
+    /// The same 8-bit floats, standing for their values times `2^scale`. A scale is from -32 to 31.
+    pub fn with_scale(&self, scale: i32) -> Result<Self> {
+        Encoding::new(self.dtype, scale).map(|_| Self { scale: Scale::Fixed(scale as i8), ..self.clone() })
+    }
+
+    /// The same 8-bit floats, with the format and the scale that `metadata` has as they are used.
+    #[doc(hidden)]
+    pub fn with_metadata(&self, metadata: &Self) -> Result<Self> {
+        let is_sound =
+            self.dtype.is_float8() && metadata.dtype == DType::Uint8 && metadata.graph == self.graph;
+        let Some((variable, part)) = metadata.parts().next().filter(|_| is_sound && metadata.len() == 1)
+        else {
+            bail!(InvalidArgument, "8-bit floats take one byte of their own graph as metadata");
+        };
+        let scale = Scale::Stored { variable: variable as u32, index: part.origin.index as u32 };
+        Ok(Self { scale, ..self.clone() })
+    }
+
+    /// The tensor itself, or the bits of 8-bit floats, which is how the library's vertices take those.
+    #[doc(hidden)]
+    pub fn float8_as_bytes(&self) -> Self {
+        let dtype = if self.dtype.is_float8() { DType::Uint8 } else { self.dtype };
+        Self { dtype, scale: Scale::Fixed(0), ..self.clone() }
+    }
+
+    /// The same bits as the type of `other`, at its scale.
+    #[doc(hidden)]
+    pub fn reinterpret_like(&self, other: &Self) -> Result<Self> {
+        Ok(Self { scale: other.scale, ..self.reinterpret(other.dtype)? })
+    }
+
+    /// Whether its values are just those of its elements.
+    #[doc(hidden)]
+    pub fn is_unscaled(&self) -> bool {
+        self.scale == Scale::Fixed(0)
+    }
+
+    /// Checks that bits mean the same in both, for a call that would `verb` them.
+    #[doc(hidden)]
+    pub fn check_same_scale(&self, other: &Self, verb: &str) -> Result<()> {
+        match (self.scale, other.scale) {
+            (Scale::Fixed(own), Scale::Fixed(others)) if own != others => Err(Error::new(
+                Code::TypeMismatch,
+                format!("cannot {verb} 8-bit floats of scales {own} and {others}"),
+            )
+            .help("convert one with `cast`, or say what its bits mean with `with_scale`")),
+            // Whoever stores metadata moves it too.
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn scaling(&self) -> Scale {
+        self.scale
     }
 
     /// The extent of each dimension.
@@ -182,11 +258,11 @@ impl Tensor {
         self.reshape(&kept.map(|dim| self.shape[dim]).collect::<Shape>())
     }
 
-    /// The same bits as another type of the same size.
+    /// The same bits as another type of the same size, with no scale.
     pub fn reinterpret(&self, dtype: DType) -> Result<Self> {
         let fits = dtype.size() == self.dtype.size();
         ensure!(fits, TypeMismatch, "cannot reinterpret {} as {dtype}: their sizes differ", self.dtype);
-        Ok(Self { dtype, ..self.clone() })
+        Ok(Self { dtype, scale: Scale::Fixed(0), ..self.clone() })
     }
 
     /// The view `times` times over along `dim`, as `numpy.tile` repeats it.
@@ -337,6 +413,7 @@ pub fn concat(tensors: &[Tensor], dim: usize) -> Result<Tensor> {
             first.dtype,
             other.dtype
         );
+        first.check_same_scale(other, "concatenate")?;
         let agree = other.rank() == first.rank()
             && (0..first.rank()).all(|axis| axis == dim || other.shape[axis] == first.shape[axis]);
         ensure!(

@@ -1,6 +1,6 @@
 //! Vertices as they are described to a graph: one at a time, or one on each tile of a layout.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, ops::Range};
 
 use ipusim_core::{DType, Result, ensure};
 use ipusim_sim::codelet::{
@@ -95,6 +95,10 @@ impl Vertex {
         Self { cycles: Some(cycles), ..self }
     }
 
+    pub(crate) fn tensors(&self) -> impl Iterator<Item = (&str, Option<&Tensor>)> {
+        self.arguments.tensors().map(|(name, connection)| (name, connection.map(|it| &it.tensor)))
+    }
+
     pub(crate) fn on(self, tile: usize, origin: OriginId) -> Result<Family> {
         const MOST_CYCLES: u64 = 1 << 36;
         let cycles = self.cycles;
@@ -163,8 +167,8 @@ impl Vertices {
         self.set(field, first)
     }
 
-    pub(crate) fn last_tile(&self) -> Option<usize> {
-        self.on.span().last()
+    pub(crate) fn span(&self) -> Range<usize> {
+        self.on.span()
     }
 
     pub(crate) fn resolve(self, origin: OriginId) -> Result<Family> {

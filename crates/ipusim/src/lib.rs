@@ -27,8 +27,8 @@ mod summary;
 pub use engine::{Engine, Executable};
 pub use ipusim_codelets::library;
 pub use ipusim_core::{
-    Array, Bool, Code, DType, Element, Error, Label, Location, Origin, Result, Scalar, SparseMatrix, Target,
-    f16,
+    Array, Bool, Code, DType, Element, Error, Float8E4M3Fnuz, Float8E5M2Fnuz, Label, Location, Origin,
+    Result, Scalar, SparseMatrix, Target, f16,
 };
 pub use ipusim_cxx::{CxxCodelets, CxxOptions, add_codelets};
 pub use ipusim_graph::{ComputeSet, Graph, Program, RemoteBuffer, Tensor, Vertex, concat};
@@ -43,6 +43,7 @@ pub use ipusim_sim::{
         capture_codelet_panics,
     },
     engine::{EngineOptions, Observer, Recording, RunOptions, Streams},
+    floats::{FloatControls, Overflow},
 };
 pub use summary::{HostSeconds, MemorySummary, Summary, TargetSummary};
 
@@ -56,8 +57,8 @@ pub mod ops {
 
     // Other dense arithmetic.
     pub use ipusim_ops::{
-        MatMulOptions, MatMulPlan, Operand, ReduceOp, cast, create_matmul_lhs, create_matmul_rhs, fill,
-        layer_norm, matmul, plan_matmul, reduce, scaled_add, softmax,
+        MatMulOptions, MatMulPlan, Operand, ReduceOp, cast, cast_scaled, create_matmul_lhs,
+        create_matmul_rhs, fill, layer_norm, matmul, plan_matmul, reduce, scaled_add, softmax,
     };
 
     // Pooling, norms, resizing, padding, ordering and running sums.
@@ -86,6 +87,14 @@ pub mod ops {
     #[doc(hidden)]
     pub use ipusim_ops::Ring;
     pub use ipusim_ops::{all_gather, all_reduce, reduce_scatter};
+
+    // Float controls and random numbers.
+    #[doc(hidden)]
+    pub use ipusim_ops::{
+        Distribution, cast_with_metadata, change_float_controls, draw, drop_into, read_generators,
+        restore_float_controls, write_generators,
+    };
+    pub use ipusim_ops::{bernoulli, dropout, floating_point, normal, set_seed, truncated_normal, uniform};
 
     // The tile's clock.
     pub use ipusim_ops::cycle_stamp;

@@ -17,6 +17,8 @@ pub struct Declaration<'input> {
     pub fields: Vec<Field<'input>>,
     /// Pairs of field numbers.
     pub apart: Vec<(usize, usize)>,
+    /// The numbers of the fields whose values decide its cost, if it says.
+    pub timed_by: Option<Vec<usize>>,
 }
 
 pub struct Field<'input> {
@@ -46,6 +48,7 @@ impl<'input> Declaration<'input> {
             variants: Vec::new(),
             fields: fields.named.iter().map(Field::parse).collect::<Result<_>>()?,
             apart: Vec::new(),
+            timed_by: None,
         };
         for attribute in codelet_attributes(&input.attrs) {
             attribute.parse_nested_meta(|option| declaration.apply(&option))?;
@@ -81,8 +84,13 @@ impl<'input> Declaration<'input> {
                 return Err(option.error("`apart` takes two fields, as in `apart(a, b)`"));
             };
             self.apart.push((self.field_number(first)?, self.field_number(second)?));
+        } else if option.path.is_ident("timed_by") {
+            let names = arguments::<Ident>(option)?;
+            self.timed_by = Some(names.iter().map(|name| self.field_number(name)).collect::<Result<_>>()?);
         } else {
-            return Err(option.error("expected `multi_worker`, `supervisor`, `types(..)` or `apart(a, b)`"));
+            return Err(option.error(
+                "expected `multi_worker`, `supervisor`, `types(..)`, `apart(a, b)` or `timed_by(..)`",
+            ));
         }
         Ok(())
     }

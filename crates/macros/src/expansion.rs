@@ -52,9 +52,10 @@ fn bind_impl(Declaration { input, lifetime, fields, .. }: &Declaration) -> Token
 }
 
 fn codelet_impl(declaration: &Declaration) -> TokenStream {
-    let Declaration { input, lifetime, doc, kind, variants, apart, .. } = declaration;
+    let Declaration { input, lifetime, doc, kind, variants, apart, timed_by, .. } = declaration;
     let name = &input.ident;
     let (parameters, arguments, bounds) = input.generics.split_for_impl();
+    let timed_by = timed_by.as_ref().map(|fields| quote!(.timed_by(::std::vec![#(#fields),*])));
     let variants = variants.iter().map(|types: &Vec<Type>| {
         let any_lifetime = lifetime.map(|_| quote!('_,));
         let instance = quote_spanned!(name.span()=> #name<#any_lifetime #(#types),*>);
@@ -63,7 +64,7 @@ fn codelet_impl(declaration: &Declaration) -> TokenStream {
                 ::std::vec![#(<#types as sim::Element>::DTYPE),*],
                 <#instance as sim::Bind>::fields(),
                 |frame: &mut sim::Frame<'_, '_>| sim::run::<#instance>(frame, sim::Kind::#kind),
-            )
+            )#timed_by
         }
     });
     let apart = apart.iter().map(|(first, second)| quote!((#first, #second)));

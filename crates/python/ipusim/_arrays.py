@@ -23,8 +23,8 @@ def described(value: Any) -> tuple[NDArray[Any], str, tuple[int, ...]]:
 
 
 def _view(dtype: np.dtype[Any], shape: tuple[int, ...], address: int, owner: object, writable: bool) -> NDArray[Any]:
-    interface = {"version": 3, "typestr": "<" + dtype.str[1:], "shape": shape, "data": (address, not writable)}
-    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner))
+    interface = {"version": 3, "typestr": f"<u{dtype.itemsize}", "shape": shape, "data": (address, not writable)}
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner)).view(dtype.newbyteorder("<"))
 
 
 def copy_in(array: NDArray[Any], address: int, owner: object) -> None:
@@ -32,10 +32,12 @@ def copy_in(array: NDArray[Any], address: int, owner: object) -> None:
 
 
 def copy_out(name: str, shape: tuple[int, ...], address: int, owner: object) -> NDArray[Any]:
-    return _view(np.dtype(name), shape, address, owner, writable=False).copy()
+    return _view(dtype(name), shape, address, owner, writable=False).copy()
 
 
 def dtype(name: str) -> np.dtype[Any]:
+    if name.startswith("float8"):
+        import ml_dtypes  # noqa: F401 (it teaches NumPy those names)
     return np.dtype(name)
 
 

@@ -22,6 +22,8 @@ def compile(
     profile: bool = True,
     threads: int | None = None,
     max_supersteps: int | None = None,
+    seed: int = 0,
+    timing_only: bool = False,
 ) -> Engine:
     """Builds and compiles a `.star` program, an `.onnx` model or `example:NAME`, to be run many times.
 
@@ -30,7 +32,7 @@ def compile(
     `half` runs it in float16. The other options are those of `Graph` and `Graph.compile`.
     """
     setup = _settings.setup(target, tiles, ipus, set, inputs)
-    options = _settings.options(sanitize, profile, threads, max_supersteps)
+    options = _settings.options(sanitize, profile, threads, max_supersteps, seed, timing_only)
     return Engine(
         _native.Engine.open(path, setup, _settings.count("random_inputs", random_inputs), bool(half), options)
     )
@@ -50,6 +52,8 @@ def run(
     profile: bool = True,
     threads: int | None = None,
     max_supersteps: int | None = None,
+    seed: int = 0,
+    timing_only: bool = False,
     sinks: Sinks | None = None,
     progress: Progress = None,
 ) -> Result:
@@ -67,5 +71,7 @@ def run(
         profile=profile,
         threads=threads,
         max_supersteps=max_supersteps,
+        seed=seed,
+        timing_only=timing_only,
     )
     return engine.run(sinks=sinks, progress=progress)

@@ -42,14 +42,18 @@ class Graph:
         profile: bool = True,
         threads: int | None = None,
         max_supersteps: int | None = None,
+        seed: int = 0,
+        timing_only: bool = False,
     ) -> Engine:
         """Compiles what has been built so far, and loads it onto tiles of its own.
 
         `sanitize` adds the checks that cost time. `threads` is one for each core unless it is given. A run that takes
-        more than `max_supersteps` is stopped.
+        more than `max_supersteps` is stopped. `seed` seeds every worker's generator. With `timing_only`, runs skip the
+        arithmetic that no cycle depends on, and have no outputs.
         """
         check_loops_ended(self._builder)
-        return Engine(self._builder.compile(_settings.options(sanitize, profile, threads, max_supersteps)))
+        options = _settings.options(sanitize, profile, threads, max_supersteps, seed, timing_only)
+        return Engine(self._builder.compile(options))
 
     def __enter__(self) -> "Graph":  # noqa: PYI034 (`Self` is newer than Python 3.10)
         OPEN.set((*OPEN.get(), self._builder))

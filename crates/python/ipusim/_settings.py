@@ -26,6 +26,8 @@ class Options(NamedTuple):
     profile: bool
     threads: int | None
     max_supersteps: int | None
+    seed: int
+    timing_only: bool
 
 
 def setup(
@@ -48,8 +50,11 @@ def setup(
     )
 
 
-def options(sanitize: bool, profile: bool, threads: int | None, max_supersteps: int | None) -> Options:
-    return Options(bool(sanitize), bool(profile), count("threads", threads), count("max_supersteps", max_supersteps))
+def options(
+    sanitize: bool, profile: bool, threads: int | None, max_supersteps: int | None, seed: int, timing_only: bool
+) -> Options:
+    counts = count("threads", threads), count("max_supersteps", max_supersteps)
+    return Options(bool(sanitize), bool(profile), *counts, whole("seed", seed), bool(timing_only))
 
 
 def by_name(what: str, values: Mapping[str, Any] | None) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from ._building import invoke
 from ._engine import Outputs
 from ._errors import diagnostic
 from ._graph import Graph
-from ._settings import by_name
+from ._settings import by_name, whole
 from ._types import Target, Text
 
 if TYPE_CHECKING:
@@ -47,12 +47,17 @@ def run_vertex(
     define: Iterable[str] | str = (),
     target: Target = "mk2",
     every_alignment: bool = False,
+    stochastic_rounding: bool = False,
+    overflow: str = "inf",
+    trap: bool = False,
+    seed: int = 0,
 ) -> VertexRun:
     """Runs one vertex under the sanitizer, with guards around each field.
 
     `codelet` is one of the library's, or of the C++ and assembly files in `sources`. `fields` holds an array for each
     input and in-out, an `Output` for each output, a list of those for a list, and a number or a name for state. With
     `every_alignment`, each field is also tried at each alignment that the codelet allows it, and all runs must agree.
+    The float controls are as for `floating_point`, and `seed` seeds the workers' generators.
     """
     include, define = _listed(include), _listed(define)
     with Graph(target) as graph:
@@ -60,7 +65,9 @@ def run_vertex(
             invoke("add_codelets", source, include=include, define=define)
     given = by_name("fields", fields)
     rooms = {name: _room(value) for name, value in given.items() if _is_room(value)}
-    return VertexRun(*_native.run_vertex(graph._builder, codelet, given | rooms, list(rooms), bool(every_alignment)))
+    floats = bool(stochastic_rounding), str(overflow), bool(trap), whole("seed", seed)
+    run = _native.run_vertex(graph._builder, codelet, given | rooms, list(rooms), bool(every_alignment), floats)
+    return VertexRun(*run)
 
 
 def _listed(names: Any) -> list[Any]:

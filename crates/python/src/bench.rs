@@ -22,11 +22,18 @@ pub fn run_vertex<'py>(
     fields: &Bound<'py, PyDict>,
     outputs: Vec<String>,
     every_alignment: bool,
+    floats: (bool, String, bool, u64),
 ) -> Outcome<(Bound<'py, PyDict>, u64, Vec<u64>)> {
     let py = builder.py();
     let definition = builder.get().codelet(codelet)?;
     let converter = Builder::converter(builder);
-    let mut bench = Bench::new(&definition).target(builder.get().target.clone());
+    let (is_stochastic, overflow, traps, seed) = floats;
+    let controls = ipusim::FloatControls::default()
+        .stochastic_rounding(is_stochastic)
+        .overflow(overflow.parse()?)
+        .trap(traps);
+    let mut bench =
+        Bench::new(&definition).target(builder.get().target.clone()).float_controls(controls).seed(seed);
     let variants = suitable_variants(&definition, fields)?;
     for (name, value) in fields {
         let field = Field::find(&definition, &variants, name.to_string());

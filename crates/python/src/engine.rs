@@ -28,11 +28,14 @@ pub struct Options {
     profile: bool,
     threads: Option<usize>,
     max_supersteps: Option<u64>,
+    seed: u64,
+    timing_only: bool,
 }
 
 impl From<Options> for EngineOptions {
     fn from(given: Options) -> Self {
         let options = Self::default().sanitize(given.sanitize).profile(given.profile);
+        let options = options.seed(given.seed).timing_only(given.timing_only);
         let options = given.threads.into_iter().fold(options, Self::threads);
         given.max_supersteps.into_iter().fold(options, Self::max_supersteps)
     }

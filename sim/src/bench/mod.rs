@@ -15,6 +15,7 @@ use crate::{
     codelet::{
         Argument, Arguments, Codelet, Definition, Kind, Operand, Operands, Resolved, Setting, image::Listing,
     },
+    floats::{FloatControls, FloatUnits},
     sanitize::{DEFINED, Finding, Inspector, Subject, TaggedOperand},
 };
 
@@ -43,6 +44,8 @@ pub struct Bench {
     arguments: Arguments<Array>,
     target: Target,
     trace: Option<PathBuf>,
+    float_controls: FloatControls,
+    seed: u64,
 }
 
 impl Bench {
@@ -53,12 +56,28 @@ impl Bench {
 
     /// A bench for a codelet from a library.
     pub fn new(definition: &Definition) -> Self {
-        Self { arguments: Arguments::new(definition.clone()), target: Target::default(), trace: None }
+        Self {
+            arguments: Arguments::new(definition.clone()),
+            target: Target::default(),
+            trace: None,
+            float_controls: FloatControls::IEEE,
+            seed: 0,
+        }
     }
 
     /// Runs on a tile of another target.
     pub fn target(self, target: Target) -> Self {
         Self { target, ..self }
+    }
+
+    /// Starts each run with the tile's float controls set so.
+    pub fn float_controls(self, float_controls: FloatControls) -> Self {
+        Self { float_controls, ..self }
+    }
+
+    /// Seeds the workers' generators for each run. The seed is 0 unless set.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
     }
 
     /// Has each run list its instructions of assembly in the file at `path`.
@@ -146,8 +165,14 @@ impl Bench {
         let mut listing = self.trace.as_deref().map(Listing::create).transpose()?;
         let mut site = tile.as_mut().map(|tile| tile.site(listing.as_mut()));
         let kind = definition.kind();
-        let subject = Subject { variant, kind, words, target: &self.target, clock: 0, site: site.as_mut() };
-        let cost = inspector.run(subject, &mut tagged);
+        let units = FloatUnits::new(&self.target, 1, self.seed, self.float_controls);
+        let attached = units.attach();
+        attached.turn_to(0);
+        let mut subject =
+            Subject { variant, kind, words, target: &self.target, clock: 0, site: site.as_mut() };
+        let cost = inspector.run(&mut subject, &mut tagged);
+        let cost =
+            cost.and_then(|cost| Ok(inspector.check_timing(&subject, &tagged, cost).map(|()| cost)?));
         let cost = cost.map_err(|finding| match finding {
             Finding::Error(error) => error.context(format!("`{name}`")),
             Finding::Steered { .. } => unreachable!("all data on the bench is defined"),

@@ -69,6 +69,15 @@ impl<T: Operands> Arguments<T> {
         }
     }
 
+    /// Each field's name, with the one tensor that it has been given, if it has.
+    pub fn tensors(&self) -> impl Iterator<Item = (&str, Option<&T>)> {
+        let fields = self.definition.variants()[0].fields().iter().zip(&self.given);
+        fields.map(|(field, given)| match given {
+            Some(Argument::One(tensor)) => (field.name.as_str(), Some(tensor)),
+            _ => (field.name.as_str(), None),
+        })
+    }
+
     /// Picks the variant, and checks every field against it.
     pub fn resolve(mut self) -> Result<Resolved<T>> {
         self.mistake.take().map_or(Ok(()), Err)?;
@@ -158,7 +167,9 @@ impl<T: Operands> Arguments<T> {
             Code::TypeMismatch,
             format!("field `{field}` of `{codelet}` takes {wanted}, not {given}"),
         );
-        Err(error.help(if variants.len() > 1 {
+        Err(error.help(if given.is_float8() {
+            "`cast` the tensor to a wider float, or only move its bits, as `uint8`"
+        } else if variants.len() > 1 {
             "no variant of the codelet suits all these tensors; convert one with `cast`"
         } else {
             "convert the tensor with `cast`"

@@ -6,6 +6,7 @@ use ipusim_core::{DType, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Cost, Frame, Role, image::Linker, panics};
+use crate::floats;
 
 /// How a vertex occupies its tile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -29,6 +30,16 @@ pub struct Field {
     pub role: Role,
 }
 
+impl Field {
+    /// Added to the name of a field of 8-bit floats, it gives that of the field which takes their format and scale.
+    pub const METADATA: &str = "_metadata";
+
+    /// Whether it takes the metadata of `other`.
+    pub fn describes(&self, other: &Self) -> bool {
+        self.name.strip_suffix(Self::METADATA) == Some(&other.name)
+    }
+}
+
 /// The code of a codelet. It is called from several threads at once.
 pub trait Kernel: Send + Sync + 'static {
     /// Runs a vertex, or the one worker of it that the frame names.
@@ -47,6 +58,7 @@ pub struct Variant {
     types: Vec<DType>,
     fields: Vec<Field>,
     body: Body,
+    timed_by: Option<Vec<usize>>,
 }
 
 enum Body {
@@ -57,12 +69,28 @@ enum Body {
 impl Variant {
     /// A variant whose `kernel` takes `fields` in order.
     pub fn new(types: Vec<DType>, fields: Vec<Field>, kernel: impl Kernel) -> Self {
-        Self { types, fields, body: Body::Kernel(Box::new(kernel)) }
+        Self { types, fields, body: Body::Kernel(Box::new(kernel)), timed_by: None }
     }
 
     /// A variant that lives in its tile's image.
     pub fn linked(fields: Vec<Field>, linker: impl Linker) -> Self {
-        Self { types: Vec::new(), fields, body: Body::Routine(Box::new(linker)) }
+        Self { types: Vec::new(), fields, body: Body::Routine(Box::new(linker)), timed_by: None }
+    }
+
+    /// Promises that its cost depends on the values of no tensors but those of these fields.
+    pub fn timed_by(self, fields: Vec<usize>) -> Self {
+        Self { timed_by: Some(fields), ..self }
+    }
+
+    /// Whether the values in `field` may decide its cost.
+    pub fn is_timed_by(&self, field: usize) -> bool {
+        self.timed_by.as_ref().is_none_or(|fields| fields.contains(&field))
+    }
+
+    /// Whether it can give its cost without its values.
+    #[inline]
+    pub fn can_skip_values(&self) -> bool {
+        self.timed_by.is_some()
     }
 
     /// What makes its routine, if it has one in place of a kernel.
@@ -87,6 +115,9 @@ impl Variant {
     #[inline]
     pub fn run(&self, mut frame: Frame<'_, '_>) -> Result<Cost> {
         let Body::Kernel(kernel) = &self.body else { panic!("a routine runs only in a tile's image") };
+        if floats::controls().has_traps() {
+            return floats::watch(&self.fields, frame, |frame| panics::contain(|| kernel.run(frame)));
+        }
         panics::contain(|| kernel.run(&mut frame))
     }
 }

@@ -22,6 +22,15 @@ impl Operand<'_> {
             Self::Exclusive(bytes) => bytes,
         }
     }
+
+    /// The same operand, for a frame to take while this keeps it.
+    #[inline]
+    pub(crate) fn reborrow(&mut self) -> Operand<'_> {
+        match self {
+            Self::Shared(bytes) => Operand::Shared(bytes),
+            Self::Exclusive(bytes) => Operand::Exclusive(bytes),
+        }
+    }
 }
 
 /// A vertex's operands and state, which its kernel takes in the order of the fields.
@@ -37,6 +46,7 @@ pub struct Frame<'call, 'tile> {
     clock: u64,
     sanitized: bool,
     rehearsal: bool,
+    needs_values: bool,
 }
 
 impl<'call, 'tile> Frame<'call, 'tile> {
@@ -51,12 +61,33 @@ impl<'call, 'tile> Frame<'call, 'tile> {
             clock: 0,
             sanitized: false,
             rehearsal: false,
+            needs_values: true,
         }
     }
 
     #[inline]
     pub(crate) fn at(self, clock: u64) -> Self {
         Self { clock, ..self }
+    }
+
+    #[inline]
+    pub(crate) fn needing_values(self, needs_values: bool) -> Self {
+        Self { needs_values, ..self }
+    }
+
+    pub(crate) fn with_operands<'a, 'b>(&self, operands: &'a mut [Operand<'b>]) -> Frame<'a, 'b>
+    where
+        'call: 'a,
+    {
+        let Self { target, worker, clock, sanitized, rehearsal, needs_values, .. } = *self;
+        Frame {
+            worker,
+            clock,
+            sanitized,
+            rehearsal,
+            needs_values,
+            ..Frame::new(operands, self.words(), target)
+        }
     }
 
     pub(crate) fn for_worker(self, worker: Option<usize>) -> Self {
@@ -82,6 +113,12 @@ impl<'call, 'tile> Frame<'call, 'tile> {
     /// The tile's cycle counter as the vertex starts. It runs on from one of an engine's runs to the next.
     pub fn clock(&self) -> u64 {
         self.clock
+    }
+
+    /// As [`Worker::needs_values`](super::Worker::needs_values).
+    #[inline]
+    pub fn needs_values(&self) -> bool {
+        self.needs_values
     }
 
     /// The words that are yet to be taken.

@@ -29,6 +29,8 @@ pub use role::{Access, Form, Port, Role, StateType};
 pub use state::{Setting, TENSOR_TABLE};
 pub use worker::Worker;
 
+use crate::floats;
+
 /// A kind of vertex. Derive it on a struct whose fields are the vertex's operands and state, and implement
 /// [`Compute`] for the same struct.
 ///
@@ -38,6 +40,7 @@ pub use worker::Worker;
 /// | `supervisor` | the struct | `compute` runs once, has the tile to itself, and costs its slowest worker |
 /// | `types(f32, f16)` | the struct | What the type parameter may be; tuples for several. `floats`, `integers`, `numbers` and `all` name groups |
 /// | `apart(a, b)` | the struct | `a` and `b` lie in different memory elements |
+/// | `timed_by(a, b)` | the struct | Its cost depends on the values of no tensors but these, so a run for timing alone may [skip the rest](Worker::needs_values) |
 /// | `align = 8` | a field | Its alignment in bytes |
 /// | `interleaved` | a field | It lies in interleaved memory |
 pub trait Codelet {
@@ -60,9 +63,15 @@ pub trait Compute {
     /// Override it only to simulate faster. The bench and the sanitizer check that it agrees with
     /// [`Compute::compute`].
     fn compute_all(&mut self, target: &Target) -> Result<Cost> {
-        (0..target.workers)
-            .try_fold(Cost::default(), |slowest, id| Ok(slowest.max(self.compute(Worker::new(id, target))?)))
+        in_turn(self, (0..target.workers).map(|id| Worker::new(id, target)))
     }
+}
+
+fn in_turn<'run>(
+    codelet: &mut (impl Compute + ?Sized),
+    mut workers: impl Iterator<Item = Worker<'run>>,
+) -> Result<Cost> {
+    workers.try_fold(Cost::default(), |slowest, worker| Ok(slowest.max(codelet.compute(worker)?)))
 }
 
 /// Builds a codelet's struct over one vertex's operands. The derive implements it.
@@ -79,7 +88,11 @@ pub trait Bind<'tile> {
 pub fn run<'tile, C: Bind<'tile> + Compute>(frame: &mut Frame<'_, 'tile>, kind: Kind) -> Result<Cost> {
     let mut codelet = C::bind(frame);
     match (kind, frame.worker()) {
+        // A shortcut through all the workers would round in another order, and knows nothing of skipping values.
+        (Kind::MultiWorker, None) if floats::controls().is_stochastic() || !frame.needs_values() => {
+            in_turn(&mut codelet, (0..frame.target().workers).map(|id| Worker::of(frame, id)))
+        }
         (Kind::MultiWorker, None) => codelet.compute_all(frame.target()),
-        (_, id) => codelet.compute(Worker::new(id.unwrap_or(0), frame.target()).at(frame.clock())),
+        (_, id) => codelet.compute(Worker::of(frame, id.unwrap_or(0))),
     }
 }

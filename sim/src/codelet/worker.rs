@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use ipusim_core::{Element, Target};
+use ipusim_core::{Element, Target, f16};
 
-use super::{Cost, Work};
+use super::{Cost, Frame, Work};
+use crate::floats::{self, Generator};
 
 /// One of a tile's worker contexts.
 #[derive(Clone, Copy, Debug)]
@@ -12,18 +13,19 @@ pub struct Worker<'run> {
     id: usize,
     target: &'run Target,
     clock: u64,
+    needs_values: bool,
 }
 
 impl<'run> Worker<'run> {
     /// Worker `id` of a tile of `target`.
     #[inline]
     pub fn new(id: usize, target: &'run Target) -> Self {
-        Self { id, target, clock: 0 }
+        Self { id, target, clock: 0, needs_values: true }
     }
 
     #[inline]
-    pub(super) fn at(self, clock: u64) -> Self {
-        Self { clock, ..self }
+    pub(super) fn of(frame: &Frame<'run, '_>, id: usize) -> Self {
+        Self { id, target: frame.target(), clock: frame.clock(), needs_values: frame.needs_values() }
     }
 
     /// The tile's cycle counter as the vertex starts, unless the codelet is multi-worker.
@@ -48,6 +50,30 @@ impl<'run> Worker<'run> {
     #[inline]
     pub fn target(self) -> &'run Target {
         self.target
+    }
+
+    /// Whether anything will use what the vertex writes. If not, it should only check its fields and give its cost,
+    /// and the tensors that it is not `timed_by` hold no real data. A codelet with no `timed_by` always gets `true`.
+    #[inline]
+    pub fn needs_values(self) -> bool {
+        self.needs_values
+    }
+
+    /// Rounds a float to a half as the tile's float controls say.
+    #[inline]
+    pub fn narrow(self, value: f32) -> f16 {
+        floats::narrow(value, self.id)
+    }
+
+    /// The next 64 bits of this worker's generator.
+    pub fn random_bits(self) -> u64 {
+        self.with_generator(Generator::draw)
+    }
+
+    /// Lends this worker's generator. Nothing may be narrowed meanwhile.
+    #[doc(hidden)]
+    pub fn with_generator<R>(self, act: impl FnOnce(&mut Generator) -> R) -> R {
+        floats::with_generators(|generators, first| act(&mut generators[first + self.id]))
     }
 
     /// This worker's run of `len` items, dealt out in whole `grain`s. Worker 0's is never the shorter.

@@ -32,6 +32,7 @@ struct Run<'a, 'run> {
     host: Host<'a>,
     trace: &'a mut Trace,
     max_supersteps: u64,
+    is_timing_only: bool,
     /// The supersteps that the trace has of earlier runs.
     earlier_supersteps: u64,
     /// The run's supersteps, if they do not depend on data.
@@ -65,6 +66,7 @@ pub fn run<'a>(
         earlier_supersteps: trace.totals.supersteps,
         trace,
         max_supersteps: options.max_supersteps,
+        is_timing_only: options.timing_only,
         expected: is_exact.then_some(least),
         previous_point: None,
         streams_in_a_row: 0,
@@ -170,6 +172,7 @@ impl<'run> Run<'_, 'run> {
             Action::Copy(copy) => self.machine.copy(copy),
             Action::Test(stream) => tested = self.read(stream, || "a branch".to_owned())?.get(0),
             Action::StreamIn(stream) => self.stream_in(&step.name, stream)?,
+            Action::StreamOut(_) | Action::Print(_) if self.is_timing_only => {}
             Action::StreamOut(stream) => self.stream_out(&step.name, stream)?,
             Action::Print(stream) => {
                 let array = self.read(stream, || format!("the printed tensor `{}`", step.name))?;

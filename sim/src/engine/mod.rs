@@ -25,10 +25,11 @@ pub use trace::{Breakdown, ChipTrace, Event, LoopTrace, StepTrace, Totals, Trace
 use crate::{
     codelet::image::Listing,
     executable::{BlockKind, Entry, Executable, RemoteBuffer, Trusted},
+    floats::FloatControls,
     sanitize,
 };
 
-/// How to run a program. None of it changes values or cycles.
+/// How to run a program. Only the seed and the float controls change values or cycles.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct EngineOptions {
@@ -37,6 +38,9 @@ pub struct EngineOptions {
     sanitize: bool,
     profile: bool,
     trace: Option<(usize, PathBuf)>,
+    seed: u64,
+    float_controls: FloatControls,
+    timing_only: bool,
 }
 
 impl Default for EngineOptions {
@@ -47,6 +51,9 @@ impl Default for EngineOptions {
             sanitize: false,
             profile: false,
             trace: None,
+            seed: 0,
+            float_controls: FloatControls::IEEE,
+            timing_only: false,
         }
     }
 }
@@ -70,6 +77,22 @@ impl EngineOptions {
     /// Records each step on each tile, for a profile.
     pub fn profile(self, profile: bool) -> Self {
         Self { profile, ..self }
+    }
+
+    /// Seeds every worker's generator as the program is loaded. The seed is 0 unless set.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Sets every tile's float controls as the program is loaded.
+    pub fn float_controls(self, float_controls: FloatControls) -> Self {
+        Self { float_controls, ..self }
+    }
+
+    /// Skips the arithmetic that no cost, index or branch depends on. Runs take exactly the same cycles, but give no
+    /// outputs and print nothing.
+    pub fn timing_only(self, timing_only: bool) -> Self {
+        Self { timing_only, ..self }
     }
 
     /// Lists each instruction of assembly that `tile` runs in the file at `path`, as it runs.
@@ -151,7 +174,9 @@ impl Engine {
             options.threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZeroUsize::get));
         ensure!(threads > 0, InvalidArgument, "a run needs at least one thread");
         let threads = threads.min(executable.target.tiles()).min(limits::THREADS);
-        let mut machine = Machine::new(executable, threads, options.sanitize, options.profile)?;
+        let is_sound = !(options.sanitize && options.timing_only);
+        ensure!(is_sound, InvalidArgument, "a run for timing alone has no values to sanitize");
+        let mut machine = Machine::new(executable, threads, &options)?;
         if let Some((tile, path)) = &options.trace {
             let last = machine.executable().target.tiles() - 1;
             ensure!(*tile <= last, InvalidArgument, "cannot trace tile {tile}: the last is tile {last}");
@@ -207,6 +232,9 @@ impl Engine {
     pub fn read(&self, name: &str) -> Result<&Array> {
         let outputs = &self.executable().ports.outputs;
         self.outputs.get(name).ok_or_else(|| match outputs.contains_key(name) {
+            true if self.options.timing_only => {
+                Error::new(Code::InvalidArgument, "a run for timing alone has no outputs")
+            }
             true => Error::new(Code::InvalidArgument, format!("no run has written output `{name}` yet"))
                 .note("an engine holds only what its last run gave it"),
             false => unknown("output", name, outputs.keys()),
@@ -252,7 +280,7 @@ impl Engine {
         let outcome = machine.start(|machine| {
             let executable = machine.executable();
             let entry = &executable.entries[entry];
-            let written = if streams.is_none() { &entry.outputs[..] } else { &[] };
+            let written = if streams.is_none() && !options.timing_only { &entry.outputs[..] } else { &[] };
             let mut arrays = ArrayStreams::new(inputs, &executable.ports, written);
             let host = control::Host {
                 inputs,

@@ -40,6 +40,8 @@ pub struct Block {
     pub live: Life,
     /// Whether it keeps its value between runs.
     pub persistent: bool,
+    /// Whether a cost, an index or a branch may depend on its values.
+    pub steers: bool,
     /// The tile of the first span.
     pub first_tile: usize,
     /// Its place on each tile from there on. There are none if no step uses it.

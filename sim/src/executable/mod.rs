@@ -54,6 +54,8 @@ pub struct Executable {
     pub plans: Vec<(usize, String)>,
     /// The model that it runs, if it is no more than that.
     pub model: Option<Model>,
+    /// Whether any step sets the float controls.
+    pub sets_float_controls: bool,
 }
 
 /// What a model's user can change to make it fit.

@@ -129,6 +129,8 @@ pub struct ComputeSet {
     pub staging_bytes: usize,
     /// The bytes of all operands, as a guide to how much work the host has.
     pub operand_bytes: usize,
+    /// Whether a run for timing alone must compute its values.
+    pub steers: bool,
 }
 
 impl ComputeSet {

@@ -4,9 +4,12 @@ use ipusim_core::{Code, Error, Target};
 use smallvec::SmallVec;
 
 use super::{DEFINED, Tag, first_undefined, words::WordOwners};
-use crate::codelet::{
-    Access, Cost, Frame, Kind, Operand, Port, Variant,
-    image::{Mode, Site},
+use crate::{
+    codelet::{
+        Access, Cost, Frame, Kind, Operand, Port, Variant,
+        image::{Mode, Site},
+    },
+    floats::{self, Checkpoint, FloatControls},
 };
 
 /// What outputs hold before the real run.
@@ -85,6 +88,9 @@ struct Record {
 #[derive(Default)]
 pub struct Inspector {
     records: Vec<Record>,
+    /// The tile's generators and float controls around the real run, since rehearsals must draw what it did.
+    before: Checkpoint,
+    after: Checkpoint,
     /// The cost of each worker of the last vertex.
     pub worker_costs: Vec<Cost>,
 }
@@ -116,19 +122,23 @@ impl Subject<'_, '_> {
 
 impl Inspector {
     /// Runs a vertex as the engine would, and checks it.
-    pub fn run(&mut self, mut subject: Subject, operands: &mut [TaggedOperand]) -> Result<Cost, Finding> {
+    pub fn run(&mut self, subject: &mut Subject, operands: &mut [TaggedOperand]) -> Result<Cost, Finding> {
         self.prepare(operands);
         let steering = operands
             .iter()
             .zip(&self.records)
             .find_map(|(operand, record)| record.undefined.map(|tag| (operand.field, tag)));
-        let outcome = self.run_workers(&mut subject, operands)?;
+        self.before.save();
+        let outcome = self.run_workers(subject, operands)?;
+        self.after.save();
         if steering.is_none() {
             outcome.as_ref().map_err(Error::clone)?;
         }
 
         for &probe in &PROBES[..if steering.is_some() { PROBES.len() } else { 1 }] {
-            let rehearsed = self.rehearse(&mut subject, operands, probe);
+            self.before.restore();
+            let rehearsed = self.rehearse(subject, operands, probe);
+            self.after.restore();
             if rehearsed != outcome {
                 return Err(match steering {
                     Some((field, tag)) => Finding::Steered { field, tag },
@@ -136,10 +146,40 @@ impl Inspector {
                 });
             }
             if outcome.is_ok() {
-                self.compare(&subject, operands, probe, steering.map(|(_, tag)| tag))?;
+                self.compare(subject, operands, probe, steering.map(|(_, tag)| tag))?;
             }
         }
         Ok(outcome?)
+    }
+
+    /// Checks that the last vertex, which had this `cost`, has it too with no values but those that it is timed by.
+    pub fn check_timing(
+        &mut self,
+        subject: &Subject,
+        operands: &[TaggedOperand],
+        cost: Cost,
+    ) -> Result<(), Error> {
+        let Subject { variant, words, target, .. } = *subject;
+        if !variant.can_skip_values() {
+            return Ok(());
+        }
+        let mut copies = Vec::from_iter(operands.iter().zip(&mut self.records).map(|(operand, record)| {
+            let scratch = record.scratch.fill_from(if operand.port.writes() {
+                &record.original
+            } else {
+                operand.bytes()
+            });
+            if !variant.is_timed_by(operand.field) {
+                scratch.fill(PROBES[1]);
+            }
+            if operand.port.writes() { Operand::Exclusive(scratch) } else { Operand::Shared(scratch) }
+        }));
+        floats::set_controls(FloatControls::IEEE);
+        if variant.run(Frame::new(&mut copies, words, target).needing_values(false)) == Ok(cost) {
+            return Ok(());
+        }
+        Err(Error::new(Code::Fault, "its cost or its fault changes when its values are not needed")
+            .help("list each field whose values decide those in `timed_by`"))
     }
 
     /// Writes the tags of an operand that the last vertex wrote.
@@ -180,12 +220,8 @@ impl Inspector {
         }
         self.worker_costs.clear();
         for worker in 0..if several { subject.target.workers } else { 1 } {
-            let mut borrowed: SmallVec<[Operand; 8]> = (operands.iter_mut())
-                .map(|operand| match &mut operand.bytes {
-                    Operand::Shared(bytes) => Operand::Shared(bytes),
-                    Operand::Exclusive(bytes) => Operand::Exclusive(bytes),
-                })
-                .collect();
+            let mut borrowed: SmallVec<[Operand; 8]> =
+                operands.iter_mut().map(|operand| operand.bytes.reborrow()).collect();
             match subject.run(&mut borrowed, several.then_some(worker), Mode::Sanitized) {
                 Ok(cost) => self.worker_costs.push(cost),
                 Err(fault) => return Ok(Err(fault)),

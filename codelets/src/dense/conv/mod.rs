@@ -16,12 +16,13 @@ use super::{
     number::{Number, narrowing, widened},
     sweep,
 };
+use crate::float8;
 
 /// Convolves a block in up to three dimensions, with channels last. Taps that fall on padding are skipped.
 ///
 /// Sums are floats inside the matrix unit. Half partials are rounded each time they leave it, after every pass.
 #[derive(Codelet)]
-#[codelet(supervisor, types((f32, f32), (f16, f32), (f16, f16)))]
+#[codelet(supervisor, timed_by(shape), types((f32, f32), (f16, f32), (f16, f16)))]
 pub struct Conv<'tile, T: Number<Wide = f32> = f32, Partial: Number<Wide = f32> = f32> {
     /// The batch, groups, channels and filters. Then, for each dimension: the extents of the input, the kernel
     /// and the output, the stride, the dilations of the kernel and of the input, and the leading pad.
@@ -41,6 +42,9 @@ impl<T: Number<Wide = f32>, Partial: Number<Wide = f32>> Compute for Conv<'_, T,
     fn compute(&mut self, worker: Worker) -> Result<Cost> {
         let shape = ConvShape::read(&self.shape, [self.input.len(), self.weights.len(), self.out.len()])?;
         let unit = ConvUnit::new(worker.target(), T::DTYPE, Partial::DTYPE);
+        if !worker.needs_values() {
+            return Ok(unit.cost(&shape));
+        }
         let operands = [&*widened(&self.input), &*widened(&self.weights)];
         narrowing(&mut self.out, |sums| match Partial::DTYPE {
             DType::Float16 => {
@@ -52,11 +56,47 @@ impl<T: Number<Wide = f32>, Partial: Number<Wide = f32>> Compute for Conv<'_, T,
     }
 }
 
+/// As `Conv`, for 8-bit floats. The partials are halves.
+#[derive(Codelet)]
+#[codelet(supervisor, timed_by(shape))]
+pub struct ConvFloat8<'tile> {
+    /// As for `Conv`.
+    shape: Input<'tile, [i32]>,
+    /// As for `Conv`.
+    #[codelet(align = 8)]
+    input: Input<'tile, [u8]>,
+    /// Their format and scale.
+    input_metadata: Input<'tile, u8>,
+    /// As for `Conv`.
+    #[codelet(align = 16, interleaved)]
+    weights: Input<'tile, [u8]>,
+    /// Their format and scale.
+    weights_metadata: Input<'tile, u8>,
+    /// As for `Conv`.
+    #[codelet(align = 16, interleaved)]
+    out: Output<'tile, [f16]>,
+}
+
+impl Compute for ConvFloat8<'_> {
+    fn compute(&mut self, worker: Worker) -> Result<Cost> {
+        let shape = ConvShape::read(&self.shape, [self.input.len(), self.weights.len(), self.out.len()])?;
+        let unit = ConvUnit::new(worker.target(), float8::for_products(worker.target())?, DType::Float16);
+        if worker.needs_values() {
+            let input = float8::decoded(&self.input, *self.input_metadata);
+            let weights = float8::decoded(&self.weights, *self.weights_metadata);
+            narrowing(&mut self.out, |sums| {
+                convolve(&shape, [&input, &weights], sums, unit.matrix.depth, |sums, _| round_to_half(sums));
+            });
+        }
+        Ok(unit.cost(&shape))
+    }
+}
+
 /// As `Conv`, for halves that are whole numbers from -255 to 255, with exact results.
 ///
 /// The matrix unit has no integers. Its float sums are exact for 256 terms, and are then added to the results.
 #[derive(Codelet)]
-#[codelet(supervisor)]
+#[codelet(supervisor, timed_by(shape))]
 pub struct ConvInteger<'tile> {
     /// As for `Conv`.
     shape: Input<'tile, [i32]>,
@@ -78,6 +118,10 @@ impl Compute for ConvInteger<'_> {
     fn compute(&mut self, worker: Worker) -> Result<Cost> {
         let shape = ConvShape::read(&self.shape, [self.input.len(), self.weights.len(), self.out.len()])?;
         sweep::check_len("sums", self.sums.len(), self.out.len())?;
+        let cost = ConvUnit::new(worker.target(), DType::Float16, DType::Int32).cost(&shape);
+        if !worker.needs_values() {
+            return Ok(cost);
+        }
         let operands = [&*widened(&self.input), &*widened(&self.weights)];
         self.out.fill(0);
         let mut settle = |sums: &mut [f32]| {
@@ -94,7 +138,7 @@ impl Compute for ConvInteger<'_> {
             }
         });
         settle(&mut self.sums);
-        Ok(ConvUnit::new(worker.target(), DType::Float16, DType::Int32).cost(&shape))
+        Ok(cost)
     }
 }
 

@@ -133,7 +133,7 @@ impl<'target> ConvUnit<'target> {
     fn line_slots(&self, pixels: usize) -> u64 {
         // Three pixels fill the pipeline, and fewer have code of their own.
         let filling = pixels.min(3);
-        let short = if self.dtype == DType::Float16 { [0, 23, 28, 28] } else { [0, 27, 38, 39] };
+        let short = if self.dtype == DType::Float32 { [0, 27, 38, 39] } else { [0, 23, 28, 28] };
         short[filling] + (pixels - filling) as u64 * self.matrix.row_slots
     }
 

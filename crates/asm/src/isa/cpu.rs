@@ -1,5 +1,8 @@
 //! What an instruction sees as it runs.
 
+pub use ipusim_sim::codelet::image::registers::word;
+use ipusim_sim::{codelet::image::registers, floats::FloatControls};
+
 use super::memory::{Fault, Faulted, Memory};
 
 /// A context's registers, at their [indices](super::Register::index), and above them the decoder's own. A group that
@@ -12,25 +15,11 @@ pub type Kept = [u32; 64];
 /// The matrix unit's weights: for each of 16 units, four registers of two words.
 pub type Weights = [u32; 128];
 
-/// Where things lie in [`Kept`].
-pub mod word {
-    use std::ops::Range;
-
-    pub const ACCUMULATORS: Range<usize> = 0..32;
-    pub const AXPY_SCALE: usize = 32;
-    /// A worker's `$FP_CTL`, and the supervisor's `$FP_ICTL`.
-    pub const FLOAT_CONTROL: usize = 33;
-    pub const IS_SEEDED: usize = 34;
-    pub const GENERATOR: Range<usize> = 35..39;
-    pub const WEIGHTS_ADDRESS: usize = 39;
-}
-
 pub struct Cpu<'a> {
     pub file: &'a mut RegisterFile,
     pub kept: &'a mut Kept,
     pub weights: &'a mut Weights,
     pub memory: Memory<'a>,
-    pub tile: u32,
     /// The worker's number, or one more than the last for the supervisor.
     pub context: u32,
     /// The tile's cycle counter.
@@ -83,6 +72,11 @@ impl Cpu<'_> {
     #[inline(always)]
     pub fn jump_if(&mut self, condition: bool, address: u32) -> Flow {
         self.flow(if condition { Flow::Jump } else { Flow::Next }, address)
+    }
+
+    #[inline(always)]
+    pub fn float_controls(&self) -> FloatControls {
+        registers::float_controls(self.kept)
     }
 
     pub fn is_supervisor(&self) -> bool {

@@ -181,17 +181,20 @@ macro_rules! forms {
             unit: $crate::isa::form::Unit::$unit,
             operands: &[$((forms!(@role $($words)+), <$kind as Kind>::SHAPE)),*],
             #[allow(unused, reason = "few rows use all that a row is given")]
-            run: |$cpu, $op| {
-                use $crate::isa::{cpu::Flow, memory::Faulted};
-                let mut run = || -> Result<Flow, Faulted> {
+            run: |cpu, op| {
+                use $crate::isa::{cpu::{Cpu, Flow, Op}, memory::Faulted, traps};
+                #[inline(always)]
+                fn run($cpu: &mut Cpu, $op: &Op) -> Result<Flow, Faulted> {
                     let mut sources = $op.sources.into_iter();
                     $(forms!(@read $cpu $op sources $kind, $($words)+);)*
                     { $($meaning)* };
                     let mut targets = $op.targets.into_iter();
                     $(forms!(@write $cpu targets $kind, $($words)+);)*
                     Ok(forms!(@flow $($flow)?))
-                };
-                run().unwrap_or(Flow::Fault)
+                }
+                const LANES: &traps::Operands = &[$((forms!(@role $($words)+), <$kind as Kind>::LANES)),*];
+                let is_watched = const { traps::reads_floats(LANES) } && cpu.float_controls().has_traps();
+                if is_watched { traps::watch(cpu, op, LANES, run) } else { run(cpu, op) }.unwrap_or(Flow::Fault)
             },
         }),*]
     };
@@ -213,7 +216,7 @@ macro_rules! forms {
     };
 
     (@write $cpu:ident $targets:ident $kind:ty, $role:ident $name:ident) => {
-        <$kind as Writable>::write($cpu.file, $targets.next().unwrap_or(0), $name);
+        <$kind as Writable>::write($cpu, $targets.next().unwrap_or(0), $name)?;
     };
     (@write $cpu:ident $targets:ident $kind:ty, $name:ident) => { $targets.next(); };
 

@@ -1,6 +1,12 @@
 //! Halves, which instructions widen to floats and round back. A sum or a product is then still rounded correctly.
 
 use half::{f16, slice::HalfFloatSliceExt};
+use ipusim_sim::codelet::image::registers;
+
+use super::{
+    cpu::Cpu,
+    memory::{Fault, Faulted},
+};
 
 /// It has no branch and no call, so that the lanes of an operand are widened together.
 #[inline(always)]
@@ -12,12 +18,25 @@ pub fn widen(half: u16) -> f32 {
     f32::from_bits((f32::from_bits(magnitude) * REBIAS).to_bits() | special | sign)
 }
 
-/// To nearest, and ties to even.
+/// Rounds as the context's float controls say.
 #[inline]
-pub fn narrow<const N: usize>(floats: [f32; N]) -> [u16; N] {
+pub fn narrow<const N: usize>(cpu: &mut Cpu, floats: [f32; N]) -> Result<[u16; N], Faulted> {
     let mut halves = [f16::ZERO; N];
-    halves.convert_from_f32_slice(&floats);
-    halves.map(f16::to_bits)
+    if cpu.float_controls().is_ieee() {
+        halves.convert_from_f32_slice(&floats);
+    } else {
+        narrow_controlled(cpu, &floats, &mut halves)?;
+    }
+    Ok(halves.map(f16::to_bits))
+}
+
+#[inline(never)]
+fn narrow_controlled(cpu: &mut Cpu, floats: &[f32], halves: &mut [f16]) -> Result<(), Faulted> {
+    for (lane, (half, &float)) in halves.iter_mut().zip(floats).enumerate() {
+        *half = registers::narrow(cpu.kept, float)
+            .or_else(|exception| cpu.fail(Fault::Float(exception, Some(lane))))?;
+    }
+    Ok(())
 }
 
 #[test]

@@ -3,21 +3,31 @@
 use std::{array, marker::PhantomData};
 
 use super::{
-    cpu::RegisterFile,
+    cpu::{Cpu, RegisterFile},
     form::{Number, Shape},
     halves,
+    memory::Faulted,
     register::{File, Suffix},
 };
+
+/// The floats in an operand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Lanes {
+    None,
+    Floats(usize),
+    Halves(usize),
+}
 
 pub trait Kind {
     type Value;
     const SHAPE: Shape;
+    const LANES: Lanes = Lanes::None;
 
     fn read(file: &RegisterFile, index: u8, immediate: u32) -> Self::Value;
 }
 
 pub trait Writable: Kind {
-    fn write(file: &mut RegisterFile, index: u8, value: Self::Value);
+    fn write(cpu: &mut Cpu, index: u8, value: Self::Value) -> Result<(), Faulted>;
 }
 
 const fn registers(file: File, count: usize, suffix: Suffix) -> Shape {
@@ -31,18 +41,20 @@ fn lanes<T: bytemuck::Pod>(file: &RegisterFile, index: u8) -> T {
 }
 
 #[inline(always)]
-fn set_lanes<T: bytemuck::Pod>(file: &mut RegisterFile, index: u8, value: T) {
-    let words = &mut file[index.into()..][..size_of::<T>() / 4];
+fn set_lanes<T: bytemuck::Pod>(cpu: &mut Cpu, index: u8, value: T) -> Result<(), Faulted> {
+    let words = &mut cpu.file[index.into()..][..size_of::<T>() / 4];
     bytemuck::cast_slice_mut(words).copy_from_slice(bytemuck::bytes_of(&value));
+    Ok(())
 }
 
 macro_rules! bits {
-    ($($name:ident: $value:ty = $file:ident $suffix:ident;)*) => {$(
+    ($($name:ident: $value:ty = $file:ident $suffix:ident $(, $lanes:expr)?;)*) => {$(
         pub struct $name;
 
         impl Kind for $name {
             type Value = $value;
             const SHAPE: Shape = registers(File::$file, size_of::<$value>() / 4, Suffix::$suffix);
+            $(const LANES: Lanes = $lanes;)?
 
             #[inline(always)]
             fn read(file: &RegisterFile, index: u8, _: u32) -> $value {
@@ -52,8 +64,8 @@ macro_rules! bits {
 
         impl Writable for $name {
             #[inline(always)]
-            fn write(file: &mut RegisterFile, index: u8, value: $value) {
-                set_lanes(file, index, value);
+            fn write(cpu: &mut Cpu, index: u8, value: $value) -> Result<(), Faulted> {
+                set_lanes(cpu, index, value)
             }
         }
     )*};
@@ -69,7 +81,7 @@ bits! {
     A: u32 = Aux None;
     A64: u64 = Aux None;
     A128: u128 = Aux None;
-    Float: f32 = Aux None;
+    Float: f32 = Aux None, Lanes::Floats(1);
 }
 
 /// `N` floats.
@@ -78,6 +90,7 @@ pub struct Floats<const N: usize>;
 impl<const N: usize> Kind for Floats<N> {
     type Value = [f32; N];
     const SHAPE: Shape = registers(File::Aux, N, Suffix::None);
+    const LANES: Lanes = Lanes::Floats(N);
 
     #[inline(always)]
     fn read(file: &RegisterFile, index: u8, _: u32) -> [f32; N] {
@@ -87,8 +100,8 @@ impl<const N: usize> Kind for Floats<N> {
 
 impl<const N: usize> Writable for Floats<N> {
     #[inline(always)]
-    fn write(file: &mut RegisterFile, index: u8, value: [f32; N]) {
-        set_lanes(file, index, value);
+    fn write(cpu: &mut Cpu, index: u8, value: [f32; N]) -> Result<(), Faulted> {
+        set_lanes(cpu, index, value)
     }
 }
 
@@ -107,8 +120,8 @@ impl<const N: usize> Kind for Shorts<N> {
 
 impl<const N: usize> Writable for Shorts<N> {
     #[inline(always)]
-    fn write(file: &mut RegisterFile, index: u8, value: [u16; N]) {
-        set_lanes(file, index, value);
+    fn write(cpu: &mut Cpu, index: u8, value: [u16; N]) -> Result<(), Faulted> {
+        set_lanes(cpu, index, value)
     }
 }
 
@@ -118,6 +131,7 @@ pub struct Halves<const N: usize>;
 impl<const N: usize> Kind for Halves<N> {
     type Value = [f32; N];
     const SHAPE: Shape = Shorts::<N>::SHAPE;
+    const LANES: Lanes = Lanes::Halves(N);
 
     #[inline(always)]
     fn read(file: &RegisterFile, index: u8, _: u32) -> [f32; N] {
@@ -128,8 +142,9 @@ impl<const N: usize> Kind for Halves<N> {
 
 impl<const N: usize> Writable for Halves<N> {
     #[inline(always)]
-    fn write(file: &mut RegisterFile, index: u8, value: [f32; N]) {
-        set_lanes(file, index, halves::narrow(value));
+    fn write(cpu: &mut Cpu, index: u8, value: [f32; N]) -> Result<(), Faulted> {
+        let halves = halves::narrow(cpu, value)?;
+        set_lanes(cpu, index, halves)
     }
 }
 
@@ -142,6 +157,7 @@ impl<Vector: Kind, const HALF: bool> Kind for Spread<Vector, HALF> {
         broadcasts: if HALF { &[Suffix::BroadcastLow, Suffix::BroadcastHigh] } else { &[Suffix::Broadcast] },
         ..Vector::SHAPE
     };
+    const LANES: Lanes = Vector::LANES;
 
     #[inline(always)]
     fn read(file: &RegisterFile, index: u8, immediate: u32) -> Self::Value {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ipusim_core::Target;
-use ipusim_sim::codelet::image::Window;
+use ipusim_sim::{codelet::image::Window, floats::Exception};
 use smallvec::SmallVec;
 
 /// Why an instruction cannot complete.
@@ -21,6 +21,8 @@ pub enum Fault {
     NotInterleaved(u32),
     Clash(u32, u32),
     Trap,
+    /// The float unit traps on this lane of the result, or on an accumulator.
+    Float(Exception, Option<usize>),
     /// A control register, or a flag, that has no meaning here.
     Unknown(&'static str, u32),
     Invalid(&'static str),

@@ -22,8 +22,10 @@ pub mod powers;
 mod register;
 mod select;
 pub(crate) mod table;
+mod traps;
 
 pub use form::{Mode, Pipe};
 pub use instruction::{Instruction, Operand, check_bundle};
+pub(crate) use register::csr;
 pub use register::{File, Register, Suffix, control_register};
 pub use select::{mnemonics, select};

@@ -88,8 +88,9 @@ impl Context {
         self.pc = entry;
         self.set(Register::VERTEX_BASE, state);
         self.set(Register::WORKER_BASE, scratch);
-        let initial = tile.registers[tile.target.workers][word::FLOAT_CONTROL];
-        tile.registers[self.number][word::FLOAT_CONTROL] = initial;
+        for word in word::INHERITED {
+            tile.registers[self.number][word] = tile.registers[tile.target.workers][word];
+        }
     }
 
     /// The first word of a register or a group.

@@ -17,8 +17,9 @@ pub fn place(address: u32, describe: Describe) -> String {
 pub fn of(program: &Program, issue: &Issue, cpu: &Cpu, describe: Describe) -> Error {
     let fault = cpu.memory.fault.expect("a fault was raised");
     let words = program.words_of(issue);
-    // Only an unknown register or flag can stop the float pipe.
-    let is_float = matches!(fault, Fault::Unknown(..)) && words[0].instruction.form.unit.may_repeat();
+    // Only a trap, or an unknown register or flag, can stop the float pipe.
+    let is_float = matches!(fault, Fault::Float(..))
+        || matches!(fault, Fault::Unknown(..)) && words[0].instruction.form.unit.may_repeat();
     let word =
         words.iter().rfind(|word| is_float || word.instruction.pipe() == Pipe::Main).unwrap_or(&words[0]);
     let name = word.instruction.mnemonic();
@@ -50,6 +51,8 @@ pub fn of(program: &Program, issue: &Issue, cpu: &Cpu, describe: Describe) -> Er
                 .help("keep the fields apart with `[[poplar::constraint(\"elem(*a) != elem(*b)\")]]`")
         }
         Fault::Trap => Error::new(Code::Fault, "the codelet traps"),
+        Fault::Float(exception, Some(lane)) => exception.error(format!(", in lane {lane} of `{name}`")),
+        Fault::Float(exception, None) => exception.error(format!(", in `{name}`")),
         Fault::Unknown(what, number) => {
             Error::new(Code::Unsupported, format!("`{name}` uses {what} {number}, which is not simulated"))
         }

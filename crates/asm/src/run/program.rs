@@ -8,6 +8,7 @@ use super::decode;
 use crate::isa::{
     Instruction,
     cpu::{Cpu, Flow, Op},
+    csr,
     form::{Number, Unit},
 };
 
@@ -115,6 +116,18 @@ impl Program {
     /// The line of what starts at `address`.
     pub fn location(&self, address: u32) -> Option<&Location> {
         Some(&self.leading_word(self.issue_of(self.start(address)?)).location)
+    }
+
+    /// Whether it may write `$FP_CTL` or `$FP_ICTL`.
+    pub fn sets_float_controls(&self) -> bool {
+        self.words.iter().any(|Word { instruction, .. }| {
+            let register = || instruction.number(|_| true);
+            match instruction.mnemonic() {
+                "uput" => register() == Some(csr::FP_CTL),
+                "put" => register() == Some(csr::FP_ICTL),
+                _ => false,
+            }
+        })
     }
 
     /// Whether contexts must take strict turns, since one may be waiting for another.

@@ -16,8 +16,6 @@ pub type Trace<'a> = &'a mut dyn FnMut(&str) -> Result<()>;
 pub struct Tile<'a> {
     /// The machine.
     pub target: &'a Target,
-    /// Which tile it is.
-    pub number: usize,
     /// Its cycle counter when the vertex started.
     pub clock: u64,
     /// The storage of its window.
@@ -60,7 +58,6 @@ impl<'a> Tile<'a> {
             kept,
             weights,
             memory: Memory::new(self.target, self.storage, self.start, program.addresses.clone()),
-            tile: self.number as u32,
             context: context as u32,
             clock: self.clock,
             arguments: [0; 3],

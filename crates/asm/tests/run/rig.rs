@@ -111,7 +111,6 @@ impl Rig {
         let mut watch = Watch::new(&regions);
         let mut tile = Tile {
             target,
-            number: 0,
             clock: 1000,
             storage: window.storage(),
             start,

@@ -21,8 +21,9 @@ pub(super) fn calls() -> Vec<Call> {
         }
 
         /// Converts the elements. Floats become integers by truncating and saturating, and anything but zero is true.
-        fn cast(cx, t: Tensor, dtype: DType) -> Tensor {
-            ops::cast(&mut cx.graph(), &t, dtype)
+        /// 8-bit floats hold `t / 2**scale`, saturating, and keep their scale.
+        fn cast(cx, t: Tensor, dtype: DType, scale: i32 = 0) -> Tensor {
+            ops::cast_scaled(&mut cx.graph(), &t, dtype, scale)
         }
 
         /// Sets every element of `t`, in place.

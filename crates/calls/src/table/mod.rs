@@ -1,5 +1,6 @@
 //! The table itself, a topic to a file.
 
+mod arithmetic;
 mod control;
 mod conv;
 mod data;
@@ -37,6 +38,7 @@ pub fn sections() -> &'static [Section] {
             section("Control", "programs.md", control::calls()),
             section("Element-wise functions", "ops.md", element_wise::calls()),
             section("Other dense ops", "ops.md", dense::calls()),
+            section("Float controls and random numbers", "arithmetic.md", arithmetic::calls()),
             section("Pooling", "layers.md", pooling::calls()),
             section("Other layers", "layers.md", layers::calls()),
             section("Convolutions", "networks.md", conv::calls()),

@@ -16,6 +16,9 @@ pub(super) fn calls() -> Vec<Call> {
         /// The element type.
         attribute dtype(_, t: Tensor) -> DType { Ok(t.dtype()) }
 
+        /// The power of two that multiplies the values of 8-bit floats, and otherwise 0.
+        attribute scale(_, t: Tensor) -> i32 { Ok(t.scale()) }
+
         /// The number of dimensions.
         attribute rank(_, t: Tensor) -> usize { Ok(t.rank()) }
 
@@ -44,6 +47,9 @@ pub(super) fn calls() -> Vec<Call> {
 
         /// The same bits as another type of the same size.
         method reinterpret(_, t: Tensor, dtype: DType) -> Tensor { t.reinterpret(dtype) }
+
+        /// The same 8-bit floats, standing for their values times `2**scale`.
+        method with_scale(_, t: Tensor, scale: i32) -> Tensor { t.with_scale(scale) }
 
         /// Repeats the tensor `n` times along `dim`, as `numpy.tile` does.
         method broadcast(_, t: Tensor, n: usize, dim: usize) -> Tensor { t.broadcast(n, dim) }

@@ -34,7 +34,7 @@ pub struct Options {
     #[command(flatten)]
     program: ProgramOptions,
     /// Write each output as DIR/NAME.npy, or a sparse one as DIR/NAME.mtx
-    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath, conflicts_with = "timing_only")]
     output: Option<PathBuf>,
     /// Save a profile for `ipusim report`; of a run that stops, as far as it came
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
@@ -117,7 +117,8 @@ pub fn run(options: &Options, library: &Library) -> Result<()> {
     streams.finish()?;
     destinations.draft_outputs(&mut drafts, &program.outputs, &engine)?;
     destinations.commit(drafts, profile)?;
-    options.print(&summary, || summary::of_run(&summary, &program.outputs, destinations.folder))?;
+    let outputs = if options.execution.timing_only { &[] } else { &program.outputs[..] };
+    options.print(&summary, || summary::of_run(&summary, outputs, destinations.folder))?;
     // The system takes all this back at exit, far faster than dropping would.
     mem::forget((engine, program));
     Ok(())

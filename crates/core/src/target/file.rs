@@ -76,8 +76,16 @@ impl Target {
 
     /// Checks each number alone. Costs may be zero; counts, widths and rates may not.
     pub(super) fn validate_magnitudes(&self) -> Result<()> {
-        const MAY_BE_ZERO: [&str; 7] =
-            ["_cycles", "_slots", "_ns", "_code_bytes", "stack_bytes", "linear_bytes", "memory_base"];
+        const MAY_BE_ZERO: [&str; 8] = [
+            "_float8_macs",
+            "_cycles",
+            "_slots",
+            "_ns",
+            "_code_bytes",
+            "stack_bytes",
+            "linear_bytes",
+            "memory_base",
+        ];
         let parameters = self.parameters();
         ensure!(!parameters.is_empty(), Limit, "a parameter of the target is more than {LARGEST_PARAMETER}");
         for (name, value) in parameters {

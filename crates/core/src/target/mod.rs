@@ -65,6 +65,8 @@ pub struct Target {
     pub amp_mixed_macs: usize,
     /// The same for float inputs.
     pub amp_float_macs: usize,
+    /// The same for 8-bit floats and half partials. It is 0 if the chip has no instructions for those.
+    pub amp_float8_macs: usize,
 
     /// For the supervisor to enter and leave a compute set.
     pub compute_set_cycles: u64,
@@ -122,7 +124,7 @@ pub struct Target {
 
 impl Target {
     /// The names that [`Target::preset`] knows.
-    pub const PRESETS: &[&str] = &["mk2", "bow", "mk1"];
+    pub const PRESETS: &[&str] = &["mk2", "bow", "mk1", "c600"];
 
     /// Colossus Mk2 (GC200).
     pub fn mk2() -> Self {
@@ -150,6 +152,7 @@ impl Target {
             amp_half_macs: 64,
             amp_mixed_macs: 32,
             amp_float_macs: 16,
+            amp_float8_macs: 0,
             compute_set_cycles: 18,
             worker_launch_cycles: 5,
             supervisor_launch_cycles: 11,
@@ -183,6 +186,11 @@ impl Target {
         Self { name: "bow".to_owned(), clock_ghz: 1.85, ..Self::mk2() }
     }
 
+    /// The C600's chip: a Mk2 with instructions for 8-bit floats.
+    pub fn c600() -> Self {
+        Self { name: "c600".to_owned(), clock_ghz: 1.5, amp_float8_macs: 128, ..Self::mk2() }
+    }
+
     /// Colossus Mk1 (GC2).
     pub fn mk1() -> Self {
         Self {
@@ -202,12 +210,13 @@ impl Target {
 
     /// The preset of this name.
     pub fn preset(name: &str) -> Result<Self> {
-        [Self::mk2(), Self::bow(), Self::mk1()].into_iter().find(|target| target.name == name).ok_or_else(
-            || {
+        [Self::mk2(), Self::bow(), Self::mk1(), Self::c600()]
+            .into_iter()
+            .find(|target| target.name == name)
+            .ok_or_else(|| {
                 Error::new(Code::UnknownName, format!("there is no target `{name}`"))
                     .help(text::suggest(name, Self::PRESETS.iter().copied()))
-            },
-        )
+            })
     }
 
     /// The same target with this many tiles on each chip.

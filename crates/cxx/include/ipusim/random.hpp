@@ -11,11 +11,10 @@ inline void seed_generator(unsigned seed) {
   __ipusim_set(word::generator + 1, ~seed);
   __ipusim_set(word::generator + 2, seed << 13 | ~seed >> 19);
   __ipusim_set(word::generator + 3, ~seed << 13 | seed >> 19);
-  __ipusim_set(word::is_seeded, 1);
 }
 
 /// Steps the generator, and gives 64 bits.
-inline unsigned long long step_generator() {
+inline unsigned long long draw() {
   using Bits = unsigned long long;
   const auto load = [](unsigned first) { return __ipusim_get(first) | Bits{__ipusim_get(first + 1)} << 32; };
   const auto store = [](unsigned first, Bits bits) {
@@ -30,22 +29,6 @@ inline unsigned long long step_generator() {
   store(word::generator, __builtin_rotateleft64(low, 55) ^ differ ^ differ << 14);
   store(word::generator + 2, __builtin_rotateleft64(differ, 36));
   return differ ^ (__builtin_rotateleft64(share, 1) | __builtin_rotateleft64(share, 2));
-}
-
-/// Gives a worker that nobody has seeded a sequence of its own.
-inline void start_generator() {
-  if (__ipusim_get(word::is_seeded) == 0) {
-    // An odd multiplier keeps the seeds distinct, and the steps carry their differences into every bit.
-    seed_generator(((__ipusim_tile() * 8) + __ipusim_worker() + 1) * 0x9e3779b1U);
-    for (unsigned step = 0; step != 16; ++step) {
-      step_generator();
-    }
-  }
-}
-
-inline unsigned long long draw() {
-  start_generator();
-  return step_generator();
 }
 
 /// Spreads the low bits of a draw evenly between -1/2 and 1/2, missing zero.

@@ -22,6 +22,8 @@ enum class UpperRegister : unsigned char {
   GeneratorLast = 6,
   GeneratorSeed = 7,
   AxpyScale = 8,
+  Float8Formats = 9,
+  Float8Scale = 10,
 };
 
 /// The word that holds an upper register, if reading it gives what was last written.
@@ -31,6 +33,10 @@ enum class UpperRegister : unsigned char {
     return word::float_control;
   case UpperRegister::AxpyScale:
     return word::axpy_scale;
+  case UpperRegister::Float8Formats:
+    return word::float8_formats;
+  case UpperRegister::Float8Scale:
+    return word::float8_scale;
   case UpperRegister::GeneratorFirst... UpperRegister::GeneratorLast:
     return word::generator + static_cast<unsigned>(name) - static_cast<unsigned>(UpperRegister::GeneratorFirst);
   default:
@@ -38,15 +44,12 @@ enum class UpperRegister : unsigned char {
   }
 }
 
-IPUSIM_PRICED(aux.1) unsigned read_register(unsigned word) {
-  start_generator();
-  return __ipusim_get(word);
-}
+IPUSIM_PRICED(aux.1) unsigned read_register(unsigned word) { return __ipusim_get(word); }
 
-IPUSIM_PRICED(aux.1) void write_register(unsigned word, unsigned bits) {
-  start_generator();
-  __ipusim_set(word, bits);
-}
+IPUSIM_PRICED(aux.1) void write_register(unsigned word, unsigned bits) { __ipusim_set(word, bits); }
+
+/// It names its word, so that the simulator can tell which codelets may change their float controls.
+IPUSIM_PRICED(aux.1) void write_float_control(unsigned bits) { __ipusim_set(word::float_control, bits); }
 
 IPUSIM_PRICED(aux.1) void write_seed(unsigned seed) { seed_generator(seed); }
 
@@ -103,6 +106,8 @@ IPUSIM_PRICED(main.0) bool __builtin_ipu_is_worker_mode() { return __ipusim_work
   switch (const auto name = static_cast<ipusim::UpperRegister>(index)) {
   case ipusim::UpperRegister::FloatClear:
     return ipusim::write_float_clear(bits);
+  case ipusim::UpperRegister::FloatControl:
+    return ipusim::write_float_control(bits);
   case ipusim::UpperRegister::GeneratorSeed:
     return ipusim::write_seed(bits);
   default:

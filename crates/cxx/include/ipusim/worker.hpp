@@ -10,7 +10,7 @@ unsigned __ipusim_tile() noexcept;
 /// From 0 to 5, or 6 for the supervisor.
 unsigned __ipusim_worker() noexcept;
 void *__ipusim_vertex() noexcept;
-/// Each worker has 64 words, which are zero at first.
+/// Each worker has 64 words. Its float controls and its generator are the tile's, and the rest are zero at first.
 unsigned __ipusim_get(unsigned word) noexcept;
 void __ipusim_set(unsigned word, unsigned bits) noexcept;
 }
@@ -25,9 +25,10 @@ namespace word {
 inline constexpr unsigned accumulators = 0;
 inline constexpr unsigned axpy_scale = accumulators + accumulator_count;
 inline constexpr unsigned float_control = axpy_scale + 1;
-inline constexpr unsigned is_seeded = float_control + 1;
 /// Four words, lowest first.
-inline constexpr unsigned generator = is_seeded + 1;
+inline constexpr unsigned generator = float_control + 2;
+inline constexpr unsigned float8_formats = generator + 5;
+inline constexpr unsigned float8_scale = float8_formats + 1;
 } // namespace word
 
 inline float get_float(unsigned word) { return bit_cast<float>(__ipusim_get(word)); }

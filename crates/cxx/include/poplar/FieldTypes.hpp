@@ -8,8 +8,10 @@
 #include <poplar/VectorTypes.hpp>
 
 namespace ipusim::unsupported {
-const unsigned char *the_metadata_of_quarters();
+const unsigned char *the_metadata_of_a_list();
 } // namespace ipusim::unsupported
+
+struct quarter;
 
 namespace poplar {
 
@@ -30,7 +32,16 @@ enum class Direction { Input, Output, InOut, State };
 template <Direction Way, Encoding Layout, typename Item, unsigned Align, bool Interleaved> struct Field {
   Reference<Layout, Item> ipusim_reference;
 
-  [[nodiscard]] const unsigned char *getMetadata() const { return ipusim::unsupported::the_metadata_of_quarters(); }
+  [[nodiscard]] const unsigned char *getMetadata() const { return ipusim::unsupported::the_metadata_of_a_list(); }
+};
+
+/// A connection to quarters leads to the byte with their format and scale too.
+template <Direction Way, Encoding Layout, unsigned Align, bool Interleaved>
+struct Field<Way, Layout, quarter, Align, Interleaved> {
+  Reference<Layout, quarter> ipusim_reference;
+  Field<Direction::Input, Encoding::Scalar, unsigned char, 1, false> ipusim_metadata;
+
+  [[nodiscard]] const unsigned char *getMetadata() const { return ipusim_metadata.ipusim_reference.first(); }
 };
 
 /// An item as a codelet meets it. Older code takes plain pointers to its inputs, so they are const only for a file

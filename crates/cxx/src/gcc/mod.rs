@@ -16,8 +16,11 @@ use std::{
 
 use bytemuck::{Contiguous, Zeroable};
 use image::Image;
-use ipusim_core::{Code, Error, Result};
-use ipusim_sim::codelet::{Cost, Frame, Kernel, Kind};
+use ipusim_core::{Code, Error, Result, ensure};
+use ipusim_sim::{
+    codelet::{Cost, Frame, Kernel, Kind},
+    floats,
+};
 use protocol::{Reply, Request, Status};
 use runner::Runner;
 
@@ -61,6 +64,12 @@ impl Kernel for Class {
     fn run(&self, frame: &mut Frame<'_, '_>) -> Result<Cost> {
         let class = &self.unit.classes[self.number];
         class.check_workers(frame.target())?;
+        let controls = floats::controls().trap(false);
+        ensure!(
+            controls.is_ieee(),
+            Unsupported,
+            "code that GCC has built rounds only as IEEE 754 does; install clang"
+        );
         let is_multi = class.kind == Kind::MultiWorker;
         let program = self.program()?;
 

@@ -2,11 +2,11 @@
 
 use ipusim_asm::Place;
 use ipusim_core::{Code, Error, Result};
-use ipusim_sim::codelet::image::{Section, Stacks};
+use ipusim_sim::codelet::image::{Section, Stacks, registers::word};
 
 use crate::{
     inline::{Convention, Statement},
-    ir::{Callee, Function, Instruction, Op},
+    ir::{Builtin, Callee, Function, Instruction, Op},
     price::{Frame, Priced},
 };
 
@@ -65,6 +65,14 @@ impl Program {
         let error = Error::new(Code::Unsupported, "it passes a struct to or from a function in assembly")
             .help("pass a pointer to it");
         Err(call.line.iter().fold(error, |error, line| error.label(line.location.clone(), "")))
+    }
+
+    /// Whether its C++ may write `$FP_CTL`.
+    pub fn sets_float_controls(&self) -> bool {
+        self.functions.iter().flat_map(|linked| linked.function.instructions()).any(|call| {
+            matches!(call.op, Op::Call { callee: Callee::Builtin(Builtin::SetRegister), .. })
+                && call.operands[0].constant() == Some(word::FLOAT_CONTROL as _)
+        })
     }
 
     /// The functions that a call may reach. Those behind a pointer come with their sections.

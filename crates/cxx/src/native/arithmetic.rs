@@ -3,13 +3,13 @@
 use super::body::Body;
 use crate::{
     abi::Event,
-    ir::{Instruction, Mistake, Op, Operand, Type},
+    ir::{Mistake, Op, Operand, Type},
 };
 
 impl Body<'_> {
-    pub fn compute(&mut self, Instruction { of_type, op, operands, .. }: &Instruction) -> String {
+    pub fn compute(&mut self, of_type: &Type, op: &Op, operands: &[Operand]) -> String {
         let list = |path: &[usize]| Vec::from_iter(path.iter().map(usize::to_string)).join(", ");
-        let text = match (op, &operands[..]) {
+        let text = match (op, operands) {
             (Op::Binary(name), [left, right]) => return self.binary(name, left, right),
             (Op::Cast(name), [from]) => return self.cast(name, from, of_type),
             (Op::Compare(predicate), [left, right]) if left.of_type == Type::Pointer => {

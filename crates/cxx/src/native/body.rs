@@ -10,7 +10,7 @@ use ipusim_core::Location;
 
 use crate::{
     abi::{Event, Hook, SLOT_LIMIT, Site, Tables, origin},
-    ir::{Line, Mistake, Operand, Type, Value},
+    ir::{Line, Local, Mistake, Operand, Type, Value},
     link::{Linked, Program},
 };
 
@@ -25,6 +25,8 @@ pub struct Options {
     pub is_sanitized: bool,
     /// Whether it counts how often each block runs.
     pub is_counted: bool,
+    /// Whether each result is shown to the float controls. If not, arithmetic is the host's own.
+    pub is_controlled: bool,
 }
 
 /// What all functions add to.
@@ -96,6 +98,12 @@ impl<'a> Body<'a> {
     pub fn fresh(&mut self) -> String {
         self.names += 1;
         format!("t{}", self.names)
+    }
+
+    /// A local that the function does not have.
+    pub fn spare_local(&mut self) -> Local {
+        self.names += 1;
+        Local(u32::MAX - self.names as u32)
     }
 
     /// Gives a name to the result of `instruction`.

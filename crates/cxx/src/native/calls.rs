@@ -158,6 +158,16 @@ impl Body<'_> {
         }
     }
 
+    /// A builtin that rounds.
+    pub fn arithmetic(&mut self, builtin: &Builtin, of_type: &Type, operands: &[Operand]) -> String {
+        let values = Vec::from_iter(operands.iter().map(|operand| self.value(operand)));
+        match builtin {
+            Builtin::Maths(number) => self.maths(*number, of_type, operands, &values),
+            Builtin::Exact(name) => self.exact(name, of_type, operands, &values),
+            _ => unreachable!("no other rounds"),
+        }
+    }
+
     /// The builtins that touch the worker's own state.
     fn machine(&mut self, builtin: &Builtin, values: &[String]) -> String {
         match (builtin, values) {

@@ -26,6 +26,7 @@ mod arithmetic;
 mod assembly;
 mod body;
 mod calls;
+mod controls;
 mod memory;
 mod proofs;
 
@@ -149,6 +150,7 @@ impl Body<'_> {
     fn instruction(&mut self, instruction: &Instruction) {
         let Instruction { of_type, operands, .. } = instruction;
         let value = match &instruction.op {
+            _ if let Some(value) = self.controlled(instruction) => value,
             Op::Allocate { bytes, align } => self.allocate(instruction, *bytes, *align),
             Op::Offset { constant, scales } => self.offset(operands, *constant, scales),
             Op::Load(access) => {
@@ -161,7 +163,7 @@ impl Body<'_> {
             }
             Op::Fence => return self.take_turn(),
             Op::Call { callee, align, .. } => self.call(instruction, callee, *align),
-            _ => self.compute(instruction),
+            op => self.compute(of_type, op, operands),
         };
         if let Some(result) = instruction.result {
             // LLVM has no instruction that only gives a value another name.

@@ -106,9 +106,23 @@ fn members(tree: &Tree, lineage: &[(&Entry, usize)]) -> Result<Vec<Member>, Stri
             let (dtype, storage) =
                 held.ok_or_else(|| format!("no tensor or number can fill its field `{}`", field.name))?;
             members.push(Member { name: field.name.clone(), offset: start + offset, dtype, storage });
+            members.extend(metadata(tree, field, start + offset));
         }
     }
     Ok(members)
+}
+
+/// The second field that a connection to quarters amounts to.
+fn metadata(tree: &Tree, field: &Entry, offset: usize) -> Option<Member> {
+    let (base, _) = *tree.lineage(tree.type_of(field)?).first()?;
+    let inner = tree.members(base).find(|member| member.name == "ipusim_metadata")?;
+    let (dtype, storage) = storage(tree, tree.type_of(inner)?)?;
+    Some(Member {
+        name: field.name.clone() + ipusim_sim::codelet::Field::METADATA,
+        offset: offset + inner.offset?,
+        dtype,
+        storage,
+    })
 }
 
 fn storage(tree: &Tree, held: &Entry) -> Option<(DType, Storage)> {
@@ -125,7 +139,12 @@ fn storage(tree: &Tree, held: &Entry) -> Option<(DType, Storage)> {
     };
     let nested = edge(tree, item);
     let (inner, element) = nested.unwrap_or((outer, item));
-    let (dtype, lanes) = elements(tree, element)?;
+    // The items of a list have no metadata, so it cannot hold quarters.
+    let is_run = nested.is_none()
+        && outer.access.is_some()
+        && !matches!(outer.encoding, Encoding::DeltaN | Encoding::DeltaNElements);
+    let (dtype, lanes) =
+        if is_run && element.name == "quarter" { (DType::Uint8, 1) } else { elements(tree, element)? };
     let inner = inner.holding(lanes * dtype.size());
     let storage = match (outer.encoding, outer.access) {
         _ if nested.is_some() => Storage::List { outer: Edge { item_bytes: item.bytes, ..outer }, inner },

@@ -15,8 +15,8 @@ use crate::{
 
 pub struct Builds {
     tools: Arc<Toolchain>,
-    /// By whether they sanitize, and by whether they count. Each is built when it is first wanted.
-    builds: [[OnceLock<Result<Build>>; 2]; 2],
+    /// By whether they count, sanitize and heed the float controls. Each is built when it is first wanted.
+    builds: [[[OnceLock<Result<Build>>; 2]; 2]; 2],
 }
 
 pub struct Build {
@@ -33,11 +33,13 @@ impl Builds {
 
     /// Any that counts, since all of those have the same meters.
     pub fn counted(&self) -> Option<&Build> {
-        self.builds.iter().find_map(|builds| builds[1].get()?.as_ref().ok())
+        self.builds[1].iter().flatten().find_map(|build| build.get()?.as_ref().ok())
     }
 
     pub fn get(&self, program: &Program, options: Options) -> Result<&Build> {
-        let slot = &self.builds[usize::from(options.is_sanitized)][usize::from(options.is_counted)];
+        let [counts, sanitizes, heeds] =
+            [options.is_counted, options.is_sanitized, options.is_controlled].map(usize::from);
+        let slot = &self.builds[counts][sanitizes][heeds];
         let build =
             slot.get_or_init(|| self.load(program, options.clone())).as_ref().map_err(Error::clone)?;
         assert_eq!(build.options, options, "a routine is linked for one size of window");

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use corosensei::Yielder;
 use ipusim_core::{Error, Result};
+use ipusim_sim::codelet::image::Registers;
 
 use super::tile::{Caller, Tile};
 use crate::{
@@ -56,6 +57,7 @@ pub static HOOKS: LazyLock<Vec<usize>> = LazyLock::new(|| {
         (Hook::Copy, copy as _),
         (Hook::Fill, fill as _),
         (Hook::Format, format as _),
+        (Hook::Control, control as _),
         (Hook::Statement, statement as _),
         (Hook::Call, call as _),
     ] {
@@ -137,6 +139,12 @@ extern "C" fn copy(worker: Current, site: u32, to: u64, from: u64, bytes: u32) {
 
 extern "C" fn fill(worker: Current, site: u32, to: u64, byte: u32, bytes: u32) {
     worker.attempt(site, |tile, caller| tile.fill(caller, to, byte as u8, bytes));
+}
+
+extern "C" fn control(worker: Current, site: u32, result: f32, a: f32, b: f32, c: f32) -> f32 {
+    // SAFETY: native code is waiting for this hook, and the registers are its own.
+    let registers = unsafe { &mut *(*worker.0).context.registers.cast::<Registers>() };
+    worker.attempt(site, |tile, caller| tile.control(caller, registers, result, [a, b, c]))
 }
 
 extern "C" fn format(worker: Current, site: u32, buffer: u64, size: u32, format: u64, arguments: u32) -> u32 {

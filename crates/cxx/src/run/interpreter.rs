@@ -39,7 +39,6 @@ impl Decoded {
 pub struct Interpreter<'a> {
     pub program: &'a Program,
     pub target: &'a Target,
-    pub tile: usize,
     pub clock: u64,
     pub counts: Option<&'a mut [u64]>,
     pub listing: Option<&'a mut Listing>,
@@ -56,7 +55,6 @@ impl Interpreter<'_> {
         let (storage, registers) = tile.contents();
         let mut tile = run::Tile {
             target: self.target,
-            number: self.tile,
             clock: self.clock,
             storage,
             start,

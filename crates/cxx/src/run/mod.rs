@@ -27,9 +27,12 @@ use ipusim_asm::{
     run::{self, Timing},
 };
 use ipusim_core::{Location, Result, Target};
-use ipusim_sim::codelet::{
-    Cost, Kind,
-    image::{Launch, Routine, Section, Stacks, State},
+use ipusim_sim::{
+    codelet::{
+        Cost, Kind,
+        image::{Launch, Routine, Section, Stacks, State},
+    },
+    floats,
 };
 use mixed::Mixed;
 use regions::Places;
@@ -55,6 +58,7 @@ pub struct Class {
     workers: usize,
     /// What may be behind any fault.
     suspicion: Option<String>,
+    sets_float_controls: bool,
     builds: Builds,
     decoded: Decoded,
 }
@@ -68,6 +72,7 @@ impl Class {
     ) -> Result<Self> {
         Ok(Self {
             suspicion: suspicion(&program, class),
+            sets_float_controls: program.sets_float_controls(),
             program,
             kind: class.kind,
             bytes: class.bytes,
@@ -160,16 +165,21 @@ impl Routine for Class {
         assert!(sections.len() == self.program.sections.len() && registers.len() == stacks.len());
         // A rehearsal uses the build of its real run, and its counts go nowhere.
         let is_counted = usage.is_some() || launch.is_sanitized;
+        let decode = |linked| self.decoded.at(sections, linked, target);
+        let decoded = self.program.assembly.as_ref().map(decode).transpose()?;
+        let has_cxx = !self.program.functions.is_empty();
+        let assembly_sets_controls =
+            || has_cxx && decoded.as_ref().is_some_and(|it| it.sets_float_controls());
         let options = Options {
             window: window.addresses(),
             workers: self.workers,
             is_sanitized: launch.is_sanitized,
             is_counted,
+            is_controlled: !floats::controls().is_ieee()
+                || self.sets_float_controls
+                || assembly_sets_controls(),
         };
-        let has_cxx = !self.program.functions.is_empty();
         let build = has_cxx.then(|| self.builds.get(&self.program, options)).transpose()?;
-        let decode = |linked| self.decoded.at(sections, linked, target);
-        let decoded = self.program.assembly.as_ref().map(decode).transpose()?;
 
         // C++'s counters come first, and then assembly's.
         let meters = build.map_or(0, |build| build.tables.meters.len());
@@ -187,7 +197,6 @@ impl Routine for Class {
         let interpreter = decoded.as_deref().map(|program| Interpreter {
             program,
             target,
-            tile: launch.tile,
             clock: launch.clock,
             counts: counters.map(|_| assembly_counts),
             listing: launch.listing,

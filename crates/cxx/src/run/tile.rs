@@ -5,7 +5,10 @@
 use std::{ops::Range, slice};
 
 use ipusim_core::{Error, Result, Target};
-use ipusim_sim::codelet::image::{Registers, Window};
+use ipusim_sim::{
+    codelet::image::{Registers, Window, registers},
+    floats::Exception,
+};
 
 use super::{
     print::{self, Memory},
@@ -116,7 +119,7 @@ impl<'a> Tile<'a> {
                 faults::mistake(Mistake::Assertion, &String::from_utf8_lossy(&condition))
             }
             Event::Mistake(mistake) => faults::mistake(mistake, ""),
-            Event::Call => unreachable!("only hooks check a call"),
+            Event::Call | Event::Float { .. } => unreachable!("only hooks check these"),
         }
     }
 
@@ -191,6 +194,29 @@ impl<'a> Tile<'a> {
         let to = self.access(caller, to, bytes, true)?;
         self.halves().0[to].fill(byte);
         Ok(())
+    }
+
+    /// What the float controls in `words` make of the `result` of an operation.
+    pub fn control(
+        &self,
+        caller: Caller,
+        words: &mut Registers,
+        result: f32,
+        arguments: [f32; 3],
+    ) -> Result<f32> {
+        let Event::Float { operands, gives_half } = self.sites[caller.site as usize].event else {
+            return Ok(result);
+        };
+        let operands = &arguments[..operands];
+        let trap = |exception: Exception| exception.error("").note(format!("the operands are {operands:?}"));
+        let controls = registers::float_controls(words);
+        match Exception::of(operands.iter().copied(), result)
+            .filter(|&exception| controls.traps_on(exception))
+        {
+            Some(exception) => Err(trap(exception)),
+            None if gives_half => registers::narrow(words, result).map(f32::from).map_err(trap),
+            None => Ok(result),
+        }
     }
 
     /// Formats into a buffer of `size` bytes, or prints if that is 0. Returns the length of the whole text.

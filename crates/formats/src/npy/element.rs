@@ -13,6 +13,8 @@ pub enum Stored {
     Float64,
     Int64,
     Uint64,
+    /// What NumPy saves 8-bit floats as, since a file has no name for either format.
+    Void,
 }
 
 /// What `numpy.dtype` takes for each type on a 64-bit Unix. The first spelling is the one that NumPy writes.
@@ -29,6 +31,9 @@ const SPELLINGS: &[(Stored, &str)] = &[
     (Stored::Float64, "f8 d float64 double float"),
     (Stored::Int64, "i8 l q n p int64 long longlong intp int_ int"),
     (Stored::Uint64, "u8 L Q N P uint64 ulong ulonglong uintp uint"),
+    (Stored::Void, "V1"),
+    (Stored::Device(DType::Float8E4M3Fnuz), "V1 float8_e4m3fnuz"),
+    (Stored::Device(DType::Float8E5M2Fnuz), "V1 float8_e5m2fnuz"),
 ];
 
 impl Stored {
@@ -43,7 +48,7 @@ impl Stored {
     }
 
     pub fn size(self) -> usize {
-        if let Self::Device(dtype) = self { dtype.size() } else { 8 }
+        if let Self::Device(_) | Self::Void = self { self.dtype().size() } else { 8 }
     }
 
     /// The device's nearest type.
@@ -53,12 +58,15 @@ impl Stored {
             Self::Float64 => DType::Float32,
             Self::Int64 => DType::Int32,
             Self::Uint64 => DType::Uint32,
+            Self::Void => DType::Uint8,
         }
     }
 
     /// Whether it may stand for `dtype`. The 64-bit types are what NumPy makes when nobody chose one.
     pub fn suits(self, dtype: DType) -> bool {
-        let Self::Device(stored) = self else { return true };
+        let Self::Device(stored) = self else {
+            return self != Self::Void || dtype.is_float8() || dtype == self.dtype();
+        };
         let widens = stored == DType::Float16 && dtype == DType::Float32;
         stored == dtype || widens || stored.is_integer() && dtype.is_integer()
     }
@@ -67,6 +75,7 @@ impl Stored {
     pub fn convert(self, bytes: Buffer, shape: &[usize], dtype: DType) -> Result<Array> {
         match self {
             Self::Device(stored) if stored == dtype => Array::from_buffer(dtype, shape, bytes),
+            Self::Void => Array::from_buffer(dtype, shape, bytes),
             _ => narrowed(self, &bytes, shape, dtype),
         }
     }
@@ -76,6 +85,7 @@ impl Stored {
 pub fn narrowed(stored: Stored, bytes: &[u8], shape: &[usize], dtype: DType) -> Result<Array> {
     match stored {
         Stored::Device(own) => with_element!(own, T => narrow(bytes, <T as Element>::to_f64, shape, dtype)),
+        Stored::Void => Array::from_bytes(dtype, shape, bytes.to_vec()),
         Stored::Float64 => narrow(bytes, |value: f64| value, shape, dtype),
         Stored::Int64 => narrow(bytes, |value: i64| to_odd_double(value.into()), shape, dtype),
         Stored::Uint64 => narrow(bytes, |value: u64| to_odd_double(value.into()), shape, dtype),
@@ -99,7 +109,7 @@ fn narrow<T: bytemuck::Pod + Debug>(
 }
 
 fn first_misfit(array: &Array, wide: &dyn Fn(usize) -> f64) -> Option<usize> {
-    let is_float = array.dtype().is_float();
+    let is_float = array.dtype().rounds();
     with_element!(array.dtype(), T => {
         let values = bytemuck::cast_slice::<u8, T>(array.bytes()).iter().map(|&value| Element::to_f64(value));
         values.enumerate().position(|(position, value)| match is_float {

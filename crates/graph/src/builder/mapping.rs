@@ -80,13 +80,15 @@ impl Graph {
         self.attributed("clone", |graph| {
             let layout = graph.layout_of(tensor)?;
             let name = tensor.variables().next().map(|id| format!("clone of {}", graph.variables[id].name));
-            graph.add_mapped(
-                &name.unwrap_or_default(),
-                tensor.dtype(),
-                tensor.shape(),
-                VariableKind::Declared,
-                &layout,
-            )
+            graph
+                .add_mapped(
+                    &name.unwrap_or_default(),
+                    tensor.dtype(),
+                    tensor.shape(),
+                    VariableKind::Declared,
+                    &layout,
+                )?
+                .reinterpret_like(tensor)
         })
     }
 

@@ -3,6 +3,7 @@
 mod arrivals;
 mod beside;
 mod census;
+mod float8;
 mod fusion;
 mod mapping;
 mod op;
@@ -70,6 +71,7 @@ pub struct Graph {
     pub(crate) entry_points: Vec<(String, Node)>,
     pub(crate) plans: Vec<(OriginId, String)>,
     pub(crate) model: Option<Model>,
+    pub(crate) sets_float_controls: bool,
     pub(crate) planned: Vec<Planned>,
     /// The bytes of each tile that the planned op under construction may use, if there is one.
     free_bytes: Option<usize>,
@@ -207,6 +209,7 @@ impl Default for Graph {
             entry_points: Vec::new(),
             plans: Vec::new(),
             model: None,
+            sets_float_controls: false,
             planned: Vec::new(),
             free_bytes: None,
             fusion: None,

@@ -113,7 +113,7 @@ impl Op<'_> {
         let set = self.0.compute_set(name);
         let mut any = false;
         for vertices in vertices {
-            let Some(last) = vertices.last_tile() else { continue };
+            let Some(last) = vertices.span().last() else { continue };
             self.0.check_tile(last)?;
             self.0.add_family(set, vertices.resolve(self.0.origin())?)?;
             any = true;
@@ -124,6 +124,11 @@ impl Op<'_> {
     /// Notes the plan that the op chose, for profiles.
     pub fn record_plan(&mut self, plan: impl ToString) {
         self.0.plans.push((self.0.origin(), plan.to_string()));
+    }
+
+    /// Says that the op changes the float controls, so that no arithmetic may be skipped.
+    pub fn note_float_controls(&mut self) {
+        self.0.sets_float_controls = true;
     }
 
     /// Checks that `tensor` is stored in this graph.

@@ -33,6 +33,7 @@ impl Graph {
             graph.lone_vertices += 1;
             let room = graph.lone_vertices <= limits::VERTICES;
             ensure!(room, Limit, "the graph has more than {} vertices", limits::VERTICES);
+            let vertex = graph.split_metadata(vertex, tile)?;
             graph.add_family(set, vertex.on(tile, graph.origin())?)
         })
     }
@@ -53,6 +54,7 @@ impl Graph {
                 let message = format!("cannot copy {} to {}", source.dtype(), destination.dtype());
                 return Err(Error::new(Code::TypeMismatch, message).help("convert the source with `cast`"));
             }
+            source.check_same_scale(destination, "copy")?;
             if source.shape() != destination.shape() {
                 let message =
                     format!("cannot copy shape {:?} to shape {:?}", source.shape(), destination.shape());

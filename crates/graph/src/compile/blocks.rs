@@ -43,6 +43,7 @@ impl Request {
             dtype,
             live: Life::default(),
             persistent: false,
+            steers: false,
             first_tile: 0,
             spans: Vec::new(),
         };

@@ -8,7 +8,7 @@
 //! 4. `link`: each tile that runs C++ gets an image of its code, globals, stacks and vertex state.
 //! 5. `liveness`: the points at which each block must keep its bytes.
 //! 6. `allocate`: an address for each block on each tile.
-//! 7. `emit`: operands get their addresses.
+//! 7. `emit`: operands get their addresses, and what a run for timing alone must compute is marked.
 //!
 //! If the result overflows during planned ops, they are planned for the memory that is free, and it all starts again.
 
@@ -29,6 +29,7 @@ mod races;
 mod room;
 mod routes;
 mod shift;
+mod steering;
 mod validate;
 
 use flow::Flow;
@@ -104,11 +105,12 @@ fn compile_with(graph: &Graph, flow: &Flow, layouts: &[Option<Layout>], evicted:
         .in_scope(|| images::link(graph, flow, &mut lowered.steps, &mut lowered.overheads))?;
     let points =
         info_span!("liveness").in_scope(|| liveness::assign(graph, flow, &mut lowered.blocks, &lowered.uses));
-    let memory = info_span!("allocate")
+    let mut memory = info_span!("allocate")
         .in_scope(|| allocate::allocate(graph.target(), lowered.blocks, &lowered.overheads));
     info_span!("emit").in_scope(|| {
         resolve_operands(&mut lowered.steps, &lowered.operand_blocks, &memory);
         resolve_addresses(&mut lowered.steps, &lowered.homes, &memory);
+        steering::mark(graph, &flow.statements, &mut lowered.steps, &mut memory.blocks);
     });
     let executable = Executable {
         target: graph.target().clone(),
@@ -125,6 +127,7 @@ fn compile_with(graph: &Graph, flow: &Flow, layouts: &[Option<Layout>], evicted:
         constants: lowered.constants,
         plans: graph.plans.clone(),
         model: graph.model.clone(),
+        sets_float_controls: graph.sets_float_controls,
     };
     // SAFETY: routes and operands come from the layouts that size the blocks, the allocator keeps live blocks
     // apart, and lowering has checked each step for races.

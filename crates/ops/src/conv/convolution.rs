@@ -1,7 +1,7 @@
 //! The one convolution that all the ops come to, with channels last and three spatial dimensions.
 
 use ipusim_codelets::dense::{ConvAxis, ConvShape};
-use ipusim_core::{Code, DType, Error, Result, element_count, ensure};
+use ipusim_core::{DType, Result, element_count, ensure};
 use ipusim_graph::{Layout, Op, Tensor};
 
 use super::{
@@ -13,7 +13,10 @@ use super::{
 };
 use crate::{
     chips::Demand,
-    dense::estimate::{check_proportion, check_result_fits},
+    dense::{
+        estimate::{check_proportion, check_result_fits},
+        types::sum_types,
+    },
     element_wise::{ElementOp, Expr, fill, map},
 };
 
@@ -32,18 +35,10 @@ pub(super) struct Convolution {
 }
 
 impl Convolution {
-    pub fn of_floats(shape: ConvShape, dtype: DType, options: &ConvOptions) -> Result<Self> {
-        if !dtype.is_float() {
-            return Err(Error::new(
-                Code::Unsupported,
-                format!("the matrix unit convolves floats, not {dtype}"),
-            )
-            .help("use `conv_integer` for 8-bit operands, or `cast` them to float32"));
-        }
-        let partials = options.partials;
-        let sound = partials == DType::Float32 || partials == dtype;
-        ensure!(sound, TypeMismatch, "partials are float32, or float16 for float16 operands; not {partials}");
-        let result = if options.unrounded { partials } else { dtype };
+    pub fn of_floats(op: &Op, shape: ConvShape, dtype: DType, options: &ConvOptions) -> Result<Self> {
+        let remedy = "use `conv_integer` for 8-bit integers, or `cast` them to float32";
+        let [partials, rounded] = sum_types(op.target(), dtype, options.partials, remedy)?;
+        let result = if options.unrounded { partials } else { rounded };
         Ok(Self { shape, dtype, partials, result, options: options.clone(), zero_points: [None, None] })
     }
 
@@ -183,7 +178,7 @@ fn skips_inputs(axis: &ConvAxis) -> bool {
 fn widened(op: &mut Op, operand: &Tensor, zero_point: Option<&Tensor>) -> Result<Tensor> {
     let half = |number| Expr::operand(number).cast(DType::Float16);
     match zero_point {
-        _ if operand.dtype().is_float() => Ok(operand.clone()),
+        _ if operand.dtype().rounds() => Ok(operand.clone()),
         Some(zero) => {
             map(op, &Expr::apply(ElementOp::Sub, [half(0), half(1)]), &[operand.clone(), zero.clone()])
         }

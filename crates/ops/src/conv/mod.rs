@@ -20,7 +20,7 @@ use ipusim_graph::{Graph, Op, Tensor, op};
 pub use options::ConvOptions;
 pub use plan::ConvPlan;
 
-use crate::element_wise::operand::common_type;
+use crate::dense::types::operand_type;
 
 /// Convolves `x`, of `[batch, channels, ..]`, with `w`, of `[filters, channels / groups, ..]`, as ONNX's `Conv`
 /// does. There are 1, 2 or 3 spatial dimensions.
@@ -30,7 +30,7 @@ use crate::element_wise::operand::common_type;
 pub fn conv(graph: &mut Graph, x: &Tensor, w: &Tensor, options: &ConvOptions) -> Result<Tensor> {
     op(graph, "conv", |op| {
         let geometry = Geometry::new(x.shape(), w.shape(), options)?;
-        let convolution = Convolution::of_floats(geometry.shape, common_type(x, w)?, options)?;
+        let convolution = Convolution::of_floats(op, geometry.shape, operand_type(x, w)?, options)?;
         geometry.caller_activations(&convolution.run(op, &geometry.activations(x)?, &geometry.weights(w)?)?)
     })
 }
@@ -66,7 +66,7 @@ fn backwards(
     w: &Tensor,
     options: &ConvOptions,
 ) -> Result<Tensor> {
-    let convolution = Convolution::of_floats(geometry.input_gradient(), common_type(y, w)?, options)?;
+    let convolution = Convolution::of_floats(op, geometry.input_gradient(), operand_type(y, w)?, options)?;
     geometry.caller_activations(&convolution.run(
         op,
         &geometry.activations(y)?,
@@ -86,7 +86,8 @@ pub fn conv_grad_weights(
     op(graph, "conv_grad_weights", |op| {
         let geometry = Geometry::new(x.shape(), w_shape, options)?;
         geometry.check_gradient(dy)?;
-        let convolution = Convolution::of_floats(geometry.weights_gradient(), common_type(x, dy)?, options)?;
+        let convolution =
+            Convolution::of_floats(op, geometry.weights_gradient(), operand_type(x, dy)?, options)?;
         // The batch takes the place of the channels, in which the sums run, and they take its.
         let input = geometry.activations(x)?.transpose(&[5, 1, 2, 3, 4, 0])?;
         let kernel = geometry.activations(dy)?.transpose(&[1, 2, 3, 4, 0, 5])?;
@@ -105,7 +106,7 @@ pub fn plan_conv(
 ) -> Result<ConvPlan> {
     op(graph, "plan_conv", |op| {
         let geometry = Geometry::new(x_shape, w_shape, options)?;
-        let convolution = Convolution::of_floats(geometry.shape, dtype, options)?;
+        let convolution = Convolution::of_floats(op, geometry.shape, dtype, options)?;
         convolution.demand(op, &[]).meet(op, |op| Ok(convolution.plan(op, usize::MAX)?.1))
     })
 }
@@ -123,7 +124,7 @@ pub fn create_conv_input(
     op(graph, "create_conv_input", |op| {
         let geometry = Geometry::new(x_shape, w_shape, options)?;
         geometry.caller_activations(
-            &Convolution::of_floats(geometry.shape, dtype, options)?.variable(op, name, false)?,
+            &Convolution::of_floats(op, geometry.shape, dtype, options)?.variable(op, name, false)?,
         )
     })
 }
@@ -141,7 +142,7 @@ pub fn create_conv_weights(
     op(graph, "create_conv_weights", |op| {
         let geometry = Geometry::new(x_shape, w_shape, options)?;
         geometry.caller_weights(
-            &Convolution::of_floats(geometry.shape, dtype, options)?.variable(op, name, true)?,
+            &Convolution::of_floats(op, geometry.shape, dtype, options)?.variable(op, name, true)?,
         )
     })
 }

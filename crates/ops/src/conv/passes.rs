@@ -1,7 +1,7 @@
 //! The compute sets of a convolution.
 
 use ipusim_codelets::{
-    dense::{Conv, ConvAxis, ConvInteger, Reduce, ReduceOp},
+    dense::{Conv, ConvAxis, ConvFloat8, ConvInteger, Reduce, ReduceOp},
     element_wise::Cast,
 };
 use ipusim_core::{Array, DType, Result};
@@ -59,7 +59,10 @@ impl Passes {
         let terms = self.tiling.terms();
         let blocks = self.tiling.sums(window);
         let dims = [&[terms][..], &RESULT.map(|at| window[at].len())].concat();
-        let vertices = if partials.is_float() {
+        let vertices = if input.dtype().is_float8() {
+            let vertices = op.connect_metadata(Vertices::of::<ConvFloat8>(&blocks), "input", input)?;
+            op.connect_metadata(vertices, "weights", weights)?
+        } else if partials.is_float() {
             Vertices::of::<Conv>(&blocks)
         } else {
             let floats = op.temporary("conv float sums", DType::Float32, &dims, &blocks)?;
@@ -68,8 +71,8 @@ impl Passes {
         let (shapes, on_each) = self.shapes(op, window)?;
         let vertices = vertices
             .connect("shape", &shapes, &on_each)
-            .connect("input", input, &self.tiling.input(window))
-            .connect("weights", weights, &self.tiling.weights(window));
+            .connect("input", &input.float8_as_bytes(), &self.tiling.input(window))
+            .connect("weights", &weights.float8_as_bytes(), &self.tiling.weights(window));
         if terms == 1 && partials == result {
             return op.run("conv", [vertices.connect("out", out, home)]);
         }

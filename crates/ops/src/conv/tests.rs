@@ -22,7 +22,7 @@ fn ratio(target: Target, dtype: DType, [x, w]: [[usize; 4]; 2], options: &ConvOp
         conv(graph, &input, &weights, options)?;
         op(graph, "estimate", |op| {
             let (problem, plan) =
-                Convolution::of_floats(Geometry::new(&x, &w, options)?.shape, dtype, options)?
+                Convolution::of_floats(op, Geometry::new(&x, &w, options)?.shape, dtype, options)?
                     .plan(op, usize::MAX)?;
             let estimator = Estimator::new(op.target(), &problem);
             Ok(estimator.estimate(estimator.blocks(&plan), u64::MAX).expect("there is no bound").cycles)

@@ -5,6 +5,7 @@ mod matmul;
 pub(crate) mod normalize;
 pub(crate) mod reduce;
 mod split_rows;
+pub(crate) mod types;
 
 pub use ipusim_codelets::dense::ReduceOp;
 pub(crate) use matmul::Shapes as MatMulShapes;

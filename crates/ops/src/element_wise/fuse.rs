@@ -9,7 +9,7 @@ use super::{
 };
 
 /// Computes `body(graph, tensors)` with one vertex on each tile, in one step and with no temporaries. The bits are
-/// those that the body gives on its own.
+/// those that the body gives on its own, unless it rounds stochastically.
 ///
 /// The body may call the element-wise ops that return a new tensor, and `fuse`. It may make constants, and read any
 /// view of a tensor from outside. What its ops return is never stored, so it cannot be used afterwards.
@@ -56,6 +56,6 @@ pub fn fuse(
             *operand = used.iter().position(|index| index == operand).expect("they were only sorted");
         }
         let operands: Vec<_> = used.iter().map(|&index| trace.tensors[index].clone()).collect();
-        run(op, "fuse", compiled, &operands, result.shape())
+        run(op, "fuse", compiled, &operands, result.shape())?.reinterpret_like(&result)
     })
 }

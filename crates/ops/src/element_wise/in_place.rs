@@ -1,7 +1,7 @@
 //! Element-wise ops that change a tensor where it is.
 
 use ipusim_codelets::element_wise::{Fill, ScaledAdd};
-use ipusim_core::{Code, DType, Error, Result, Scalar};
+use ipusim_core::{Code, DType, Encoding, Error, Result, Scalar};
 use ipusim_graph::{Graph, Op, Tensor, Vertices, op};
 
 use super::operand::{common_type, number_bits, working_layout};
@@ -14,6 +14,10 @@ pub fn fill(graph: &mut Graph, tensor: &Tensor, value: impl Into<Scalar>) -> Res
 }
 
 fn fill_with(op: &mut Op, tensor: &Tensor, value: Scalar) -> Result<()> {
+    if tensor.dtype().is_float8() {
+        let (bits, _) = Encoding::new(tensor.dtype(), tensor.scale())?.encode(value.to_f64());
+        return fill_with(op, &tensor.float8_as_bytes(), bits.into());
+    }
     number_bits(value, tensor.dtype())?;
     let layout = op.layout_of(tensor)?;
     op.run("fill", [Vertices::of::<Fill>(&layout).connect("out", tensor, &layout).set("value", value)])

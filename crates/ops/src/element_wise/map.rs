@@ -1,7 +1,7 @@
 //! The ops that take an expression, or make one of a single function.
 
 use ipusim_codelets::element_wise::ElementOp;
-use ipusim_core::{DType, Result, bail, ensure};
+use ipusim_core::{Code, Error, Result, bail, ensure};
 use ipusim_graph::{Graph, Op, Tensor, fusible_op, op};
 
 use super::{
@@ -30,20 +30,6 @@ pub fn apply(graph: &mut Graph, function: ElementOp, operands: &[Operand]) -> Re
         .collect();
     arguments.rotate_right(conditions);
     map_as(graph, function.name(), &Expr::apply(function, arguments), &tensors)
-}
-
-/// A new tensor with the elements of `x` converted to `dtype`.
-///
-/// Floats round to nearest even, and become integers by truncating and saturating. Integers wrap. Anything
-/// but zero is true.
-#[track_caller]
-pub fn cast(graph: &mut Graph, x: &Tensor, dtype: DType) -> Result<Tensor> {
-    map_as(graph, "cast", &Expr::operand(0).cast(dtype), std::slice::from_ref(x))
-}
-
-/// `x` as `dtype`, which is `x` itself if it has that type.
-pub(crate) fn as_type(op: &mut Op, x: &Tensor, dtype: DType) -> Result<Tensor> {
-    if x.dtype() == dtype { Ok(x.clone()) } else { cast(op, x, dtype) }
 }
 
 /// Computes `expr` for tensors that broadcast together, with one vertex on each tile and no temporaries.
@@ -93,7 +79,12 @@ pub(super) fn map_as(
 }
 
 pub(super) fn compile_for(expr: &Expr, operands: &[Tensor]) -> Result<Compiled> {
-    compile(expr, &operands.iter().map(Tensor::dtype).collect::<Vec<_>>())
+    let compiled = compile(expr, &operands.iter().map(Tensor::dtype).collect::<Vec<_>>())?;
+    if !operands.iter().all(Tensor::is_unscaled) {
+        return Err(Error::new(Code::TypeMismatch, "an expression takes no 8-bit floats that have a scale")
+            .help("`cast` them first, which `fuse` can do in the same vertex"));
+    }
+    Ok(compiled)
 }
 
 /// Adds the step that computes a new tensor of `shape`.

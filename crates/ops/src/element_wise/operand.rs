@@ -82,7 +82,7 @@ pub(super) fn working_layout(op: &mut Op, operands: &[&Tensor]) -> Result<Layout
 }
 
 /// As [`working_layout`], for a new tensor, which is spread out if it would crowd a tile.
-pub(super) fn result_layout(op: &mut Op, operands: &[&Tensor]) -> Result<Layout> {
+pub(crate) fn result_layout(op: &mut Op, operands: &[&Tensor]) -> Result<Layout> {
     follow_leader(op, operands, |op, leader, dtype| op.layout_beside(leader, dtype))
 }
 

@@ -47,7 +47,8 @@ impl Job<'_> {
     fn built_in(&self) -> Option<Vertices> {
         use Given::{Number, Tensor};
         let [instruction] = self.compiled.program.instructions() else { return None };
-        if instruction.dtype != self.out.dtype() {
+        let has_float8 = instruction.dtype.is_float8() || instruction.operand_type().is_float8();
+        if has_float8 || instruction.dtype != self.out.dtype() {
             return None;
         }
         let given: Vec<_> =

@@ -12,14 +12,14 @@
 
 mod layout;
 mod listing;
+pub mod registers;
 mod routine;
 mod site;
 mod window;
 
 pub use layout::{Image, Layout};
 pub use listing::Listing;
-pub use routine::{
-    Launch, Linker, Registers, Relocation, Routine, Section, SectionKind, Stacks, State, Usage,
-};
+pub use registers::Registers;
+pub use routine::{Launch, Linker, Relocation, Routine, Section, SectionKind, Stacks, State, Usage};
 pub use site::{LoadedImage, Mode, Site};
 pub use window::Window;

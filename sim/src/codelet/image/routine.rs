@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt, ops::Range, sync::Arc};
 
 use ipusim_core::{Location, Result, Target};
 
-use super::{listing::Listing, window::Window};
+use super::{listing::Listing, registers::Registers, window::Window};
 use crate::codelet::cost::Cost;
 
 /// A codelet that has yet to be linked.
@@ -111,10 +111,6 @@ pub struct State {
     /// A power of two.
     pub align: usize,
 }
-
-/// What a context keeps from one vertex to the next: 64 words of accumulators, float controls and its generator.
-/// After those, the supervisor has the weights of the matrix unit.
-pub type Registers = [u32; 192];
 
 /// What the vertices of one routine have done, summed.
 #[derive(Clone, Debug, Default)]

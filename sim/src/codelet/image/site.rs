@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 use super::{
     layout::{Image, Layout},
     listing::Listing,
-    routine::{Launch, Registers, Routine, Usage},
+    registers::{self, Registers},
+    routine::{Launch, Routine, Usage},
     window::Window,
 };
 use crate::codelet::{cost::Cost, frame::Operand, panics};
@@ -114,6 +115,7 @@ impl Site<'_> {
             places.push(place);
         }
 
+        registers::load(registers);
         let launch = Launch {
             target,
             tile: self.tile,
@@ -132,6 +134,7 @@ impl Site<'_> {
             listing: self.listing.as_deref_mut().filter(|_| mode != Mode::Rehearsal),
         };
         let outcome = panics::contain(|| self.routine.run(launch));
+        registers::store(registers);
 
         if mode != Mode::Rehearsal {
             variables.copy_from_slice(window.bytes(&layout.variables));

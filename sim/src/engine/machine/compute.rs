@@ -19,6 +19,7 @@ use crate::{
         image::{LoadedImage, Mode, Site, Usage, Window},
     },
     executable::{ComputeSet, Executable, OperandEntry, Place},
+    floats,
     sanitize::{Finding, Inspector, Subject, Tag, TaggedOperand},
     timing::Schedule,
 };
@@ -154,6 +155,8 @@ impl Machine {
                 .usages
                 .resize_with(if set.states.is_empty() { 0 } else { set.codelets.len() }, Usage::default);
         }
+        let needs_values = set.steers || !self.skips_values;
+        let floats = self.floats.attach();
         let mut operands = Vec::new();
         let mut schedule = Schedule::new(target);
         for (position, work) in positions.clone().zip(&set.tiles[positions]) {
@@ -172,6 +175,7 @@ impl Machine {
                 };
             }
             let tile = work.tile as usize;
+            floats.turn_to(tile);
             let image = images.tiles.get(tile).and_then(Option::as_ref);
             let mut loaded = image.map(|_| self.images[tile].lock().unwrap_or_else(PoisonError::into_inner));
             let listing = self.listing.as_ref().filter(|(traced, _)| *traced == tile);
@@ -183,6 +187,7 @@ impl Machine {
                 let kind = codelet.definition.kind();
                 let words = part(&set.words, &vertex.words);
                 let (worker, start) = schedule.next(kind);
+                floats::on_worker(worker);
                 let clock = clock.wrapping_add(work.ready.into()).wrapping_add(start);
                 let mut site = codelet.routine.map(|routine| Site {
                     routine: &*images.routines[routine],
@@ -209,7 +214,10 @@ impl Machine {
                     operands.extend(entries.map(|entry| unsafe { self.operand(entry, staging) }));
                     let cost = match &mut site {
                         Some(site) => site.run(&mut operands, words, target, Mode::Plain),
-                        None => codelet.variant().run(Frame::new(&mut operands, words, target).at(clock)),
+                        None => {
+                            let frame = Frame::new(&mut operands, words, target).at(clock);
+                            codelet.variant().run(frame.needing_values(needs_values))
+                        }
                     };
                     operands.clear();
                     cost.map_err(Finding::Error)
@@ -269,7 +277,7 @@ impl Machine {
     #[inline(never)]
     fn inspect(
         &self,
-        subject: Subject,
+        mut subject: Subject,
         entries: &[OperandEntry],
         staging: Staging,
         tags: &Memory<TAG>,
@@ -286,7 +294,7 @@ impl Machine {
             TaggedOperand { field, port, bytes, tags }
         };
         let mut watched: SmallVec<[_; 8]> = entries.iter().map(watch).collect();
-        let cost = inspector.run(subject, &mut watched)?;
+        let cost = inspector.run(&mut subject, &mut watched)?;
         drop(watched);
         for (operand, entry) in entries.iter().enumerate().filter(|(_, entry)| entry.writes) {
             // SAFETY: the vertex has these bytes to itself, and so their tags.

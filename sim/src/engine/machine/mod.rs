@@ -10,7 +10,7 @@ use std::{
     ops::Range,
     slice,
     sync::{
-        Mutex, MutexGuard, PoisonError,
+        Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicU32, AtomicU64, Ordering},
     },
 };
@@ -21,12 +21,14 @@ use crossbeam::utils::CachePadded;
 use ipusim_core::Result;
 
 use super::{
+    EngineOptions,
     memory::{Address, Direction, Memory},
     threads::Threads,
 };
 use crate::{
     codelet::image::{Listing, LoadedImage},
     executable::{Action, ComputeSet, CopyStep, Executable, Piece, Stream, Trusted},
+    floats::FloatUnits,
     sanitize::{DEFINED, Tag},
 };
 
@@ -59,6 +61,9 @@ pub struct Machine {
     tags: Option<Memory<TAG>>,
     /// What routines keep on each tile. Only the thread that runs a tile takes its lock.
     images: Vec<Mutex<LoadedImage>>,
+    floats: Arc<FloatUnits>,
+    /// Whether blocks that do not [steer](crate::executable::Block::steers) are left as they are.
+    skips_values: bool,
     /// The tile whose instructions are listed, and where.
     listing: Option<(usize, Mutex<Listing>)>,
     lanes: Vec<CachePadded<Mutex<Lane>>>,
@@ -71,23 +76,28 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn new(executable: Trusted, threads: usize, sanitize: bool, profile: bool) -> Result<Self> {
+    pub fn new(executable: Trusted, threads: usize, options: &EngineOptions) -> Result<Self> {
+        let EngineOptions { sanitize, profile, seed, float_controls, timing_only, .. } = *options;
+        let target = &executable.target;
         let sets = executable.steps.iter().map(|step| match &step.action {
             Action::Compute(set) => set.staging_bytes,
             _ => 0,
         });
         let staging_bytes = sets.max().unwrap_or(0);
         let lane = |_| Ok(Mutex::new(Lane::new(&executable, staging_bytes, sanitize)?).into());
-        let profiled_tiles = if profile { executable.target.tiles() } else { 0 };
+        let profiled_tiles = if profile { target.tiles() } else { 0 };
         Ok(Self {
             data: Memory::new(&executable)?,
             tags: sanitize.then(|| Memory::new(&executable)).transpose()?,
             images: (executable.images.tiles.iter())
                 .map(|image| Mutex::new(image.as_ref().map(LoadedImage::new).unwrap_or_default()))
                 .collect(),
+            floats: FloatUnits::new(target, target.tiles(), seed, float_controls),
+            // Any rounding may draw random numbers, and any result may trap.
+            skips_values: timing_only && float_controls.is_ieee() && !executable.sets_float_controls,
             listing: None,
             lanes: (0..threads).map(lane).collect::<Result<_>>()?,
-            clocks: (0..executable.target.ipus).map(|_| AtomicU64::new(0)).collect(),
+            clocks: (0..target.ipus).map(|_| AtomicU64::new(0)).collect(),
             tile_cycles: (0..profiled_tiles).map(|_| AtomicU64::new(0)).collect(),
             failed_tile: AtomicU32::new(u32::MAX),
             executable,
@@ -109,6 +119,12 @@ impl Machine {
         Threads::scope(machine.lanes.len(), &work, |threads| lead(&Running { machine, threads }))
     }
 
+    /// Whether the values of a block are worked out.
+    #[inline]
+    fn keeps(&self, block: u32) -> bool {
+        !self.skips_values || self.executable.memory.blocks[block as usize].steers
+    }
+
     fn lane(&self, thread: usize) -> MutexGuard<'_, Lane> {
         self.lanes[thread].lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -117,7 +133,9 @@ impl Machine {
         match *task {
             Task::Compute(set) => self.compute(set, items, &mut self.lane(thread)),
             Task::Copy(copy) => {
-                for destination in &copy.tiles[items] {
+                for destination in
+                    copy.tiles[items].iter().filter(|destination| self.keeps(destination.block))
+                {
                     let tile = destination.tile as usize;
                     let block = destination.block as usize;
                     let address = self.executable.memory.blocks[block].span(tile).address as usize;
@@ -147,7 +165,7 @@ impl Machine {
         flat_tags: Option<*mut u8>,
         direction: Direction,
     ) {
-        for piece in pieces {
+        for piece in pieces.iter().filter(|piece| self.keeps(piece.block)) {
             // SAFETY: the caller vouches for the buffers, and the executable for the other threads.
             unsafe {
                 self.data.transfer(&self.executable, piece, flat, direction);

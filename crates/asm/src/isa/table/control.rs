@@ -37,6 +37,8 @@ const CLEAR_WEIGHTS: u32 = 1 << 2;
 fn supervisor_register<'a>(cpu: &'a mut Cpu, register: u32) -> Result<&'a mut u32, Faulted> {
     match (register, cpu.is_supervisor()) {
         (csr::FP_ICTL, true) => Ok(&mut cpu.kept[word::FLOAT_CONTROL]),
+        (csr::FP_INFMT, true) => Ok(&mut cpu.kept[word::FLOAT8_FORMATS]),
+        (csr::FP_ISCL, true) => Ok(&mut cpu.kept[word::FLOAT8_SCALE]),
         (csr::CCCSLOAD, true) => Ok(&mut cpu.kept[word::WEIGHTS_ADDRESS]),
         _ => cpu.fail(Fault::Unknown("control register", register)),
     }
@@ -46,8 +48,12 @@ fn supervisor_register<'a>(cpu: &'a mut Cpu, register: u32) -> Result<&'a mut u3
 fn upper_register<'a>(cpu: &'a mut Cpu, register: u32) -> Result<&'a mut u32, Faulted> {
     match register {
         csr::FP_CTL => Ok(&mut cpu.kept[word::FLOAT_CONTROL]),
+        csr::FP_NFMT => Ok(&mut cpu.kept[word::FLOAT8_FORMATS]),
+        csr::FP_SCL => Ok(&mut cpu.kept[word::FLOAT8_SCALE]),
         csr::TAS => Ok(&mut cpu.kept[word::AXPY_SCALE]),
-        csr::PRNG_0_0..=csr::PRNG_1_1 => Ok(&mut random::generator(cpu)[(register - csr::PRNG_0_0) as usize]),
+        csr::PRNG_0_0..=csr::PRNG_1_1 => {
+            Ok(&mut cpu.kept[word::GENERATOR][(register - csr::PRNG_0_0) as usize])
+        }
         _ => cpu.fail(Fault::Unknown("float control register", register)),
     }
 }

@@ -13,7 +13,7 @@ use crate::isa::{
 };
 
 /// The last operand, as our headers make it: a phase in three bits, under the number of engines that are off.
-type Flags = Unsigned<5>;
+pub(super) type Flags = Unsigned<5>;
 
 fn phase(flags: u32) -> usize {
     flags as usize & 7
@@ -24,7 +24,7 @@ fn units(flags: u32) -> usize {
 }
 
 /// What the units multiply by their weights.
-trait Input: Copy {
+pub(super) trait Input: Copy {
     /// `weights` are one unit's, and `position` counts inputs along them.
     fn times(self, weights: &[u32], position: usize) -> f32;
 
@@ -73,14 +73,14 @@ fn exchange(cpu: &mut Cpu, set: usize, partials: [f32; 2], flags: u32) -> [f32; 
 }
 
 #[inline(always)]
-fn amp(cpu: &mut Cpu, set: usize, input: impl Input, partials: [f32; 2], flags: u32) -> [f32; 2] {
+pub(super) fn amp(cpu: &mut Cpu, set: usize, input: impl Input, partials: [f32; 2], flags: u32) -> [f32; 2] {
     multiply(cpu, set, input, flags);
     exchange(cpu, set, partials, flags)
 }
 
 /// One step of a convolution: a pair of sums passes through each engine in turn, and gains a product in each.
 #[inline(always)]
-fn slic(cpu: &mut Cpu, set: usize, input: impl Input, partials: [f32; 2], flags: u32) -> [f32; 2] {
+pub(super) fn slic(cpu: &mut Cpu, set: usize, input: impl Input, partials: [f32; 2], flags: u32) -> [f32; 2] {
     let results = Bank::even(set).shift(cpu, units(flags), partials);
     add_products(cpu, set, input, flags);
     results
@@ -96,7 +96,10 @@ fn add_products(cpu: &mut Cpu, set: usize, input: impl Input, flags: u32) {
 
 /// Gives each set a pair of the partial sums.
 #[inline(always)]
-fn in_both_sets(partials: [f32; 4], mut step: impl FnMut(usize, [f32; 2]) -> [f32; 2]) -> [f32; 4] {
+pub(super) fn in_both_sets(
+    partials: [f32; 4],
+    mut step: impl FnMut(usize, [f32; 2]) -> [f32; 2],
+) -> [f32; 4] {
     bytemuck::cast([step(0, [partials[0], partials[1]]), step(1, [partials[2], partials[3]])])
 }
 

@@ -3,6 +3,7 @@
 mod accumulators;
 mod control;
 mod float;
+mod float8;
 mod integer;
 mod matrix;
 mod memory;
@@ -11,8 +12,15 @@ mod random;
 use super::form::Form;
 
 pub fn forms() -> impl Iterator<Item = &'static Form> {
-    let families =
-        [integer::FORMS, memory::FORMS, control::FORMS, accumulators::FORMS, matrix::FORMS, random::FORMS];
+    let families = [
+        integer::FORMS,
+        memory::FORMS,
+        control::FORMS,
+        accumulators::FORMS,
+        matrix::FORMS,
+        float8::FORMS,
+        random::FORMS,
+    ];
     families.into_iter().chain(float::FAMILIES.iter().copied()).flatten()
 }
 
@@ -23,7 +31,7 @@ pub fn refusal(mnemonic: &str) -> Option<&'static str> {
         "send" | "sendoff" | "sendpic" | "sendpicp" | "delay" | "delaypic" | "sans" | "strap" => {
             Some("it belongs to the exchange or the debugger, whose instructions are not public")
         }
-        _ if mnemonic.starts_with("f8v") || mnemonic.ends_with("tof8") => Some("Mk2 has no 8-bit floats"),
+        "f8v4class" => Some("public sources do not say how it numbers the classes"),
         _ => None,
     }
 }

@@ -3,8 +3,11 @@
 mod grid;
 mod rows;
 
+use std::{panic, thread};
+
 use clap::{Args, ValueEnum};
-use ipusim::{Code, Error, Executable, Library, Result, RunOptions, Summary};
+use ipusim::{Code, EngineOptions, Error, Executable, Library, Result, RunOptions, Summary};
+use ipusim_script::Program;
 
 use self::{
     grid::{Axis, Point, Shard},
@@ -65,12 +68,28 @@ pub fn sweep(options: &Options, library: &Library) -> Result<()> {
     let progress = Progress::new("points");
     let total = points.len() as u64;
     let mut rows = Vec::new();
-    for point in points {
-        let _span = tracing::info_span!("point", number = point.number).entered();
-        match measure(&point, &workload, options) {
-            // A wrong name is wrong at every point.
-            Err(error) if error.code() == Code::UnknownName && rows.is_empty() => return Err(error),
-            outcome => rows.push(Row { point, outcome }),
+    let (at_once, engine) = options.execution.divide(points.len());
+    let mut points = points.into_iter().peekable();
+    while points.peek().is_some() {
+        // A build caps the memory of the whole process, so none overlaps a run.
+        let batch = Vec::from_iter(points.by_ref().take(at_once));
+        let programs = Vec::from_iter(batch.iter().map(|point| build(point, &workload, options)));
+        let outcomes = thread::scope(|scope| {
+            let runs = Vec::from_iter(batch.iter().zip(programs).map(|(point, program)| {
+                let (workload, engine) = (&workload, (!options.check).then(|| engine.clone()));
+                scope.spawn(move || span(point).in_scope(|| measure(&program?, workload, engine)))
+            }));
+            Vec::from_iter(
+                runs.into_iter()
+                    .map(|run| run.join().unwrap_or_else(|payload| panic::resume_unwind(payload))),
+            )
+        });
+        for (point, outcome) in batch.into_iter().zip(outcomes) {
+            match outcome {
+                // A wrong name is wrong at every point.
+                Err(error) if error.code() == Code::UnknownName && rows.is_empty() => return Err(error),
+                outcome => rows.push(Row { point, outcome }),
+            }
         }
         progress.reach(rows.len() as u64, Some(total));
     }
@@ -84,16 +103,26 @@ pub fn sweep(options: &Options, library: &Library) -> Result<()> {
     first_failure(rows).map_or(Ok(()), Err)
 }
 
-fn measure(point: &Point, workload: &Workload, options: &Options) -> Result<Summary> {
+fn span(point: &Point) -> tracing::Span {
+    tracing::info_span!("point", number = point.number)
+}
+
+fn build(point: &Point, workload: &Workload, options: &Options) -> Result<Program> {
+    let _span = span(point).entered();
     let target = point.target(&options.target)?;
     let program = workload.build(target, point.parameters(&options.program.parameters))?;
     options.vary.iter().try_for_each(|axis| axis.check(&program.parameters))?;
     workload::check_parameters(&program, &options.program.parameters)?;
-    if options.check {
+    Ok(program)
+}
+
+/// With no `engine`, it only compiles.
+fn measure(program: &Program, workload: &Workload, engine: Option<EngineOptions>) -> Result<Summary> {
+    let Some(engine) = engine else {
         let executable = Executable::new(&program.graph)?;
         return executable.check_fit().map(|()| executable.summary());
-    }
-    let mut engine = workload.load(&program, options.execution.engine(), Destinations::default())?;
+    };
+    let mut engine = workload.load(program, engine, Destinations::default())?;
     let mut streams = FileStreams::open(&program.inputs, &workload.bindings)?;
     engine.run_with_options(RunOptions::default().streams(&mut streams))
 }
