@@ -14,16 +14,21 @@ pub fn describe(architecture: &str) -> Result<Answer> {
     let chosen = chosen.map(|name| files::read_target(&name).map_err(|error| error.context("IPUSIM_TARGET")));
     let target = match architecture.to_ascii_lowercase().as_str() {
         "ipu1" | "c2" => Target::mk1(),
+        "ipu21" | "c600" => Target::c600(),
         bow if bow.starts_with("bow") => Target::bow(),
         mk2 if ["", "ipu2", "m2000"].contains(&mk2) || mk2.contains("pod") => {
             chosen.transpose()?.unwrap_or_default()
         }
         _ => {
             return Err(Error::new(Code::UnknownName, format!("there is no chip `{architecture}`"))
-                .help("ipusim has `ipu1` and `ipu2`"));
+                .help("ipusim has `ipu1`, `ipu2` and `ipu21`"));
         }
     };
-    let architecture = if target.memory_base == Target::mk1().memory_base { "ipu1" } else { "ipu2" };
+    let architecture = match target.amp_float8_macs {
+        _ if target.memory_base == Target::mk1().memory_base => "ipu1",
+        0 => "ipu2",
+        _ => "ipu21",
+    };
     Ok(json!({ "architecture": architecture, "file": target.to_toml(), "target": target }).into())
 }
 

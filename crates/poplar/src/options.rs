@@ -7,7 +7,7 @@ use std::{
 
 use ipusim::{
     __internal::{file::Drafts, text},
-    Code, Error, Profile, Result,
+    Code, Error, FloatControls, Overflow, Profile, Result,
 };
 
 use crate::protocol::Options;
@@ -28,7 +28,6 @@ const IDLE_SWITCHES: &[&str] = &[
     "debug.instrumentCompute",
     "debug.instrumentControlFlow",
     "debug.instrumentExternalExchange",
-    "debug.nanOverflowMode",
     "debug.outputAllSymbols",
     "debug.retainDebugInformation",
     "debug.runtimeVerify",
@@ -50,7 +49,6 @@ const IDLE_SETTINGS: &[&str] = &[
     "debug.loweredVarDumpFile",
     "debug.profilingTile",
     "debug.traceFile",
-    "prng.seed",
     "target.deterministicWorkers",
     "target.exceptionPollPeriodUs",
     "target.hostSyncTimeout",
@@ -62,13 +60,12 @@ const IDLE_SETTINGS: &[&str] = &[
     "target.syncPollPeriodUs",
 ];
 
-/// Switches for what ipusim lacks, which may only be off.
-const REFUSED_SWITCHES: &[&str] = &["debug.floatPointOpException", "prng.enableStochasticRounding"];
-
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub allows_out_of_memory: bool,
     pub stack_bytes: Option<usize>,
+    pub seed: u64,
+    pub float_controls: FloatControls,
     reports: bool,
     report_folder: PathBuf,
 }
@@ -92,13 +89,21 @@ impl Settings {
             }
             "autoReport.directory" => self.report_folder = value.into(),
             "debug.allowOutOfMemory" => self.allows_out_of_memory = switch(name, value)?,
-            "target.workerStackSizeInBytes" => self.stack_bytes = Some(size(name, value)?),
-            _ if REFUSED_SWITCHES.contains(&name) && switch(name, value)? => {
-                return Err(Error::new(Code::Unsupported, format!("ipusim cannot turn on `{name}`")));
+            "target.workerStackSizeInBytes" => {
+                self.stack_bytes = Some(number(name, value, "a number of bytes")? as usize)
             }
-            _ if IDLE_SWITCHES.contains(&name) || REFUSED_SWITCHES.contains(&name) => {
-                _ = switch(name, value)?
+            "debug.floatPointOpException" => {
+                self.float_controls = self.float_controls.trap(switch(name, value)?)
             }
+            "debug.nanOverflowMode" => {
+                let overflow = if switch(name, value)? { Overflow::Nan } else { Overflow::Saturate };
+                self.float_controls = self.float_controls.overflow(overflow);
+            }
+            "prng.enableStochasticRounding" => {
+                self.float_controls = self.float_controls.stochastic_rounding(switch(name, value)?);
+            }
+            "prng.seed" => self.seed = number(name, value, "a whole number")?,
+            _ if IDLE_SWITCHES.contains(&name) => _ = switch(name, value)?,
             _ if IDLE_SETTINGS.contains(&name) || TUNING_FAMILIES.iter().any(|it| name.starts_with(it)) => {}
             _ => {
                 let acted_on = ["autoReport.all", "autoReport.directory", "debug.allowOutOfMemory"];
@@ -144,9 +149,9 @@ pub fn switch(name: &str, value: &str) -> Result<bool> {
     value.parse().map_err(|_| refusal(name, value, "`true` or `false`"))
 }
 
-fn size(name: &str, value: &str) -> Result<usize> {
-    let parsed = value.strip_prefix("0x").map_or_else(|| value.parse(), |hex| usize::from_str_radix(hex, 16));
-    parsed.map_err(|_| refusal(name, value, "a number of bytes"))
+fn number(name: &str, value: &str, wanted: &str) -> Result<u64> {
+    let parsed = value.strip_prefix("0x").map_or_else(|| value.parse(), |hex| u64::from_str_radix(hex, 16));
+    parsed.map_err(|_| refusal(name, value, wanted))
 }
 
 fn refusal(name: &str, value: &str, wanted: &str) -> Error {

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use ipusim::{DType, Scalar};
+use ipusim::{DType, Scalar, ops::Distribution};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use serde_json::Value;
@@ -64,6 +64,16 @@ pub enum Request {
     ReplicaIndex {
         new: Handle,
         place: Place,
+    },
+    /// The byte that says what the bits of `quarters` stand for.
+    Metadata {
+        new: Handle,
+        quarters: Handle,
+    },
+    Quarters {
+        new: Handle,
+        bits: Handle,
+        metadata: Handle,
     },
     Clone {
         new: Handle,
@@ -350,6 +360,32 @@ pub enum Task {
         collective: Collective,
         members: Vec<(usize, usize)>,
         tensors: Vec<Handle>,
+    },
+    CastToQuarters {
+        source: Handle,
+        metadata: Handle,
+    },
+    /// The bits are those of `FloatControls`.
+    ChangeFloatControls {
+        clear: u32,
+        set: u32,
+    },
+    RestoreFloatControls {
+        saved: Handle,
+    },
+    ReadGenerators,
+    WriteGenerators {
+        saved: Handle,
+    },
+    Draw {
+        out: Handle,
+        distribution: Distribution,
+    },
+    Drop {
+        out: Handle,
+        input: Handle,
+        kept: f64,
+        scale: f64,
     },
 }
 

@@ -5,6 +5,7 @@
 
 mod collectives;
 mod ops;
+mod quarters;
 mod replica;
 mod slots;
 mod sparse;

@@ -105,8 +105,29 @@ impl Replica {
                     .map(|()| Value::None)
             }
             Task::Copy { source, destination } => {
-                let [source, destination] = [slots.tensor(source)?, slots.tensor(destination)?];
-                graph.copy(&source.flatten(), &destination.flatten()).map(|()| Value::None)
+                let [source, destination] = self.ends(graph, source, destination)?;
+                graph.copy(&source, &destination).map(|()| Value::None)
+            }
+            Task::CastToQuarters { source, metadata } => {
+                ops::cast_with_metadata(graph, slots.tensor(source)?, slots.tensor(metadata)?)
+                    .map(Value::Tensor)
+            }
+            Task::ChangeFloatControls { clear, set } => {
+                ops::change_float_controls(graph, clear, set).map(Value::Tensor)
+            }
+            Task::RestoreFloatControls { saved } => {
+                ops::restore_float_controls(graph, slots.tensor(saved)?).map(|()| Value::None)
+            }
+            Task::ReadGenerators => ops::read_generators(graph).map(Value::Tensor),
+            Task::WriteGenerators { saved } => {
+                ops::write_generators(graph, slots.tensor(saved)?).map(|()| Value::None)
+            }
+            Task::Draw { out, distribution } => {
+                ops::draw(graph, slots.tensor(out)?, distribution).map(|()| Value::None)
+            }
+            Task::Drop { out, input, kept, scale } => {
+                ops::drop_into(graph, slots.tensor(input)?, slots.tensor(out)?, kept, scale)
+                    .map(|()| Value::None)
             }
             Task::Collective { collective, members, tensors } => {
                 let members = members.into_iter().map(|tiles| self.tile_range(tiles)).collect();

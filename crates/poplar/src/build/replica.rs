@@ -76,7 +76,11 @@ impl Replica {
             Request::Clone { new, place, dtype, original } => {
                 self.clone_tensor(graph, new, &place, dtype, original)?
             }
-            Request::View { new, base, view } => self.slots.put(new, view.of(self.slots.tensor(base)?)?)?,
+            Request::View { new, base, view } => {
+                self.put_tensor(graph, new, view.of(self.slots.tensor(base)?)?)?
+            }
+            Request::Metadata { new, quarters } => self.metadata(graph, new, quarters)?,
+            Request::Quarters { new, bits, metadata } => self.quarters(new, bits, metadata)?,
             Request::Concat { new, parts, dim } => {
                 self.slots.put(new, ipusim::concat(&self.slots.tensors(&parts)?, dim)?)?;
             }
@@ -88,9 +92,10 @@ impl Replica {
             Request::MapTensor { tensor, tile } => {
                 graph.move_to(self.slots.tensor(tensor)?, self.tile(tile))?
             }
-            Request::Keep { new, made } => {
-                self.slots.put(new, numbered(self.made.get(made), "result")?.clone())?
-            }
+            Request::Keep { new, made } => match numbered(self.made.get(made), "result")?.clone() {
+                Value::Tensor(tensor) => self.put_tensor(graph, new, tensor)?,
+                object => self.slots.put(new, object)?,
+            },
 
             Request::Class { name } => {
                 return Ok(self.vertices.add_class(codelets.get(&name).throwing("unknown_vertex_type")?));

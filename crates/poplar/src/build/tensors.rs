@@ -18,6 +18,7 @@ impl View {
             Self::Reshape { ref shape } => base.reshape(shape),
             Self::Transpose { ref permutation } => base.transpose(permutation),
             Self::Broadcast { times, dim } => base.broadcast(times, dim),
+            Self::Reinterpret { dtype } if dtype == base.dtype() => Ok(base.clone()),
             Self::Reinterpret { dtype } => base.reinterpret(dtype),
         }
     }
@@ -50,7 +51,8 @@ impl Replica {
         shape: &[usize],
     ) -> Result<()> {
         graph.set_location(Some(place.location()));
-        self.slots.put(new, graph.variable(&name_at(place, "variable"), dtype, shape)?)
+        let variable = graph.variable(&name_at(place, "variable"), dtype, shape)?;
+        self.put_tensor(graph, new, variable)
     }
 
     pub(super) fn constant(
@@ -64,7 +66,7 @@ impl Replica {
         let name = name_at(place, "constant");
         let constant = graph.on_tiles(self.tiles.clone(), |graph| graph.named_constant(&name, values))?;
         self.constants.push(constant.clone());
-        self.slots.put(new, constant)
+        self.put_tensor(graph, new, constant)
     }
 
     pub(super) fn clone_tensor(
@@ -91,7 +93,7 @@ impl Replica {
                 }
                 clone => clone?,
             };
-        self.slots.put(new, clone)
+        self.put_tensor(graph, new, clone)
     }
 }
 

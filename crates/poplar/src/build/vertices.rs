@@ -60,6 +60,9 @@ impl Vertices {
     /// Numbers a class, and describes its fields.
     pub fn add_class(&mut self, class: &Definition) -> Answer {
         let describe = |field: &Field| match field.role {
+            Role::Tensor(_) if fields_of(class).iter().any(|other| other.describes(field)) => {
+                json!({ "name": field.name, "edge_dtype": ipusim::DType::Float8E4M3Fnuz })
+            }
             Role::Tensor(port) => json!({ "name": field.name, "edge_dtype": port.dtype }),
             _ => json!({ "name": field.name }),
         };
@@ -241,6 +244,7 @@ impl Draft {
                 given.tensor(graph, tile).map_err(|error| here(error.context(subject(class, field))))
             };
             vertex = match (field.role, given) {
+                (_, Given::Nothing) if fields_of(class).iter().any(|other| field.describes(other)) => vertex,
                 (Role::Tensor(port), Given::Entries(entries)) if port.form == Form::List => {
                     vertex.connect_list(&field.name, &entries.iter().map(tensor).collect::<Result<Vec<_>>>()?)
                 }

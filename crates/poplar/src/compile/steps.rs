@@ -147,8 +147,8 @@ impl<'a> Lowering<'a> {
         let function = match step.action {
             Action::Sync | Action::ExternalSync => return Ok(Part::Sync),
             Action::Copy { source, destination } => {
-                return Copy::new(&step.place, &replica.flat(source)?, &replica.flat(destination)?)
-                    .map(Part::Copy);
+                let [source, destination] = replica.ends(graph, source, destination)?;
+                return Copy::new(&step.place, &source, &destination).map(Part::Copy);
             }
             Action::Op { op } => match self.building.ops.get(op) {
                 Some(Op::Apart(programs)) => programs[replica.index],

@@ -41,6 +41,7 @@ impl Runner {
         let sanitize = env::var_os("IPUSIM_SANITIZE").is_some_and(|value| !value.is_empty() && value != "0");
         // A program may rightly run for as long as its streams last, and Ctrl-C stops it.
         let options = EngineOptions::default().sanitize(sanitize).profile(true).max_supersteps(u64::MAX);
+        let options = options.seed(self.settings.seed).float_controls(self.settings.float_controls);
         self.engine = Some(Engine::load(self.compiled.executable.clone(), options)?);
         self.enter(LOAD, Recording::Skip, channel)
     }

@@ -66,6 +66,9 @@ public:
   }
   void readTensor(StringRef handle, void *begin, void *end);
   void readTensor(StringRef handle, void *begin);
+  // The same for quarters, with their metadata. Only that of a variable can be written.
+  void writeTensor(StringRef handle, const QuarterMetadata &metadata, const void *begin, const void *end);
+  void readTensor(StringRef handle, QuarterMetadata &metadata, void *begin, void *end);
 
   // A ring: each transfer takes the next part, and the first follows the last. A part has each replica's data in turn,
   // unless the stream is a broadcast.

@@ -108,6 +108,22 @@ public:
   Tensor addVariable(const Type &type, ArrayRef<std::size_t> shape, const DebugContext &context = {});
   Tensor addVariable(const Type &type, ArrayRef<std::size_t> shape, VariableMappingMethod method,
                      const DebugContext &context = {});
+  // Only quarters use the `metadata`, and with none they get a variable for it. Its type is deduced, or a shape of `{}`
+  // could be taken for it.
+  template <typename Metadata, typename std::enable_if<std::is_same<Metadata, Tensor>::value, int>::type = 0>
+  Tensor addVariable(const Type &type, const Metadata &metadata, ArrayRef<std::size_t> shape,
+                     const DebugContext &context = {}) {
+    return addVariable(type, shape, context).reinterpret(type, metadata);
+  }
+  template <typename Metadata, typename std::enable_if<std::is_same<Metadata, Tensor>::value, int>::type = 0>
+  Tensor addVariable(const Type &type, const Metadata &metadata, ArrayRef<std::size_t> shape,
+                     VariableMappingMethod method, const DebugContext &context = {}) {
+    return addVariable(type, shape, method, context).reinterpret(type, metadata);
+  }
+  template <typename Original, typename std::enable_if<std::is_same<Original, Tensor>::value, int>::type = 0>
+  Tensor clone(const Type &type, const Tensor &metadata, const Original &tensor, const DebugContext &context = {}) {
+    return clone(type, tensor, context).reinterpret(type, metadata);
+  }
 
   template <typename T, ipusim::IfNumber<T> = 0>
   Tensor addConstant(const Type &type, ArrayRef<std::size_t> shape, T value, const DebugContext &context = {}) {

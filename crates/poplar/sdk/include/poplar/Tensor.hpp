@@ -60,13 +60,16 @@ public:
   Tensor broadcast(unsigned times, unsigned dimension) const;
   Tensor upsample(unsigned times, unsigned dimension, UpsampleMethod method) const;
   Tensor reinterpret(const Type &type) const;
+  Tensor reinterpret(const Type &type, const Tensor &metadata) const;
 
   bool isContiguous() const;
   bool containsAliases() const;
   bool containsConstant() const;
   bool isParallelWriteable() const { return !containsAliases() && !containsConstant(); }
   bool intersectsWith(const Tensor &other) const;
-  bool hasMetadata() const { return false; }
+  bool hasMetadata() const { return elementType().requiresMetadata(); }
+  // The byte with the format and the scale of quarters. For other types it is not valid.
+  Tensor getMetadata() const;
   // The runs of its flattened elements that are runs of one variable too.
   std::vector<Interval> getContiguousRegions() const;
   std::vector<VariableInterval> getVarRegions() const;

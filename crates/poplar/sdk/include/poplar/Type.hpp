@@ -48,7 +48,7 @@ constexpr Type LONG{9};
 constexpr Type UNSIGNED_LONG{10};
 constexpr Type HALF{11};
 constexpr Type FLOAT{12};
-// A tensor of one of these is refused.
+// A tensor of one of these two is refused.
 constexpr Type LONGLONG{13};
 constexpr Type UNSIGNED_LONGLONG{14};
 constexpr Type QUARTER{15};

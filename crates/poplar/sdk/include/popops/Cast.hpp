@@ -13,6 +13,13 @@ poplar::Tensor cast(poplar::Graph &graph, const poplar::Tensor &src, const popla
                     poplar::program::Sequence &prog, const poplar::DebugContext &context = {});
 poplar::Tensor cast(poplar::Graph &graph, const poplar::Tensor &src, const poplar::Type &dstType,
                     const poplar::ComputeSet &computeSet, const poplar::DebugContext &context = {});
+// Only a cast to `QUARTER` uses the `metadata`, which the result then shares.
+poplar::Tensor cast(poplar::Graph &graph, const poplar::Tensor &src, const poplar::Type &dstType,
+                    const poplar::Tensor &metadata, poplar::program::Sequence &prog,
+                    const poplar::DebugContext &context = {});
+poplar::Tensor cast(poplar::Graph &graph, const poplar::Tensor &src, const poplar::Type &dstType,
+                    const poplar::Tensor &metadata, const poplar::ComputeSet &computeSet,
+                    const poplar::DebugContext &context = {});
 
 void castWithOutput(poplar::Graph &graph, const poplar::Tensor &src, const poplar::Tensor &dst,
                     poplar::program::Sequence &prog, const poplar::DebugContext &context = {});

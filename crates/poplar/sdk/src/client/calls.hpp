@@ -23,6 +23,10 @@ public:
   // A method or an attribute of the first argument, whose class is `owner`.
   Value member(const char *owner, const char *name, Value::List positional, const Named &named = {});
 
+  // One of the other `Task`s of `protocol.rs`, and the same for one that makes a tensor.
+  Value task(const char *name, Value::List fields) { return run(Value::variant(name, std::move(fields))); }
+  poplar::Tensor made(const char *name, Value::List fields) { return tensorIn(task(name, std::move(fields))); }
+
   // Computes an `Expression` of `protocol.rs`, with one vertex on each tile.
   poplar::Tensor map(const Value &expression, const std::vector<poplar::Tensor> &operands);
   void mapInPlace(const Value &expression, const std::vector<poplar::Tensor> &operands);

@@ -102,6 +102,9 @@ Value deviceBytes(poplar::Type type, HostValues values);
 // One of the values, as it is.
 Value numberAt(HostValues values, std::size_t index);
 
+// That of the host write or read which goes with one of quarters.
+inline std::string metadataHandle(poplar::StringRef handle) { return handle.cloneAsString() + "/metadata"; }
+
 // The chip of an architecture, or with none, that of `IPUSIM_TARGET`.
 Chip describeChip(const std::string &architecture);
 

@@ -159,6 +159,19 @@ void Engine::readTensor(StringRef handle, void *begin, void *end) {
 
 void Engine::readTensor(StringRef handle, void *begin) { readTensor(handle, begin, nullptr); }
 
+void Engine::writeTensor(StringRef handle, const QuarterMetadata &metadata, const void *begin, const void *end) {
+  const std::vector<std::uint8_t> bytes(state().compiled->replicas, metadata.getBinary());
+  writeTensor(ipusim::metadataHandle(handle), bytes.data());
+  writeTensor(handle, begin, end);
+}
+
+void Engine::readTensor(StringRef handle, QuarterMetadata &metadata, void *begin, void *end) {
+  std::vector<std::uint8_t> bytes(state().compiled->replicas);
+  readTensor(ipusim::metadataHandle(handle), bytes.data());
+  metadata = QuarterMetadata(bytes.front());
+  readTensor(handle, begin, end);
+}
+
 void Engine::connectStream(StringRef handle, void *begin, void *end) {
   auto *first = static_cast<char *>(begin);
   state().streams.connect(handle, first, std::max<std::ptrdiff_t>(static_cast<char *>(end) - first, 0));

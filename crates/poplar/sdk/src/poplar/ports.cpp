@@ -17,11 +17,14 @@ void claimHandle(std::set<std::string> &handles, StringRef handle, const char *w
 } // namespace
 
 void Graph::createHostWrite(StringRef handle, const Tensor &tensor, bool, SourceLocation location) {
+  if (tensor.hasMetadata() && !tensor.getMetadata().containsConstant())
+    createHostWrite(ipusim::metadataHandle(handle), tensor.getMetadata(), false, location);
   claimHandle(Internals::simulator(*this)->graph.hostWrites, handle, "host write");
   simulator_->tell("HostAccess", {placeOf({handle, location}), tensor, true});
 }
 
 void Graph::createHostRead(StringRef handle, const Tensor &tensor, bool, SourceLocation location) {
+  if (tensor.hasMetadata()) createHostRead(ipusim::metadataHandle(handle), tensor.getMetadata(), false, location);
   claimHandle(Internals::simulator(*this)->graph.hostReads, handle, "host read");
   simulator_->tell("HostAccess", {placeOf({handle, location}), tensor, false});
 }

@@ -1,13 +1,22 @@
-// A tile's clock and its floating-point controls.
+// A tile's clock, its floating-point controls and its generators.
 #include "client/calls.hpp"
 
 #include <poplar/CSRFunctions.hpp>
 #include <poplar/CycleCount.hpp>
+#include <poplar/RandomSeed.hpp>
 
 namespace poplar {
 namespace {
 
 Graph onlyTile(Graph &graph, unsigned tile) { return graph.createVirtualGraph(tile, tile + 1); }
+
+// The simulator's own bit, beside those of `$FP_ICTL`: that a half overflows as on a chip.
+constexpr unsigned noInfinity = 1U << 31;
+
+unsigned bitsOf(const FloatingPointBehaviour &it) {
+  const auto bit = [](bool isOn, unsigned position) { return static_cast<unsigned>(isOn) << position; };
+  return bit(it.inv, 0) | bit(it.div0, 1) | bit(it.oflo, 2) | bit(it.esr, 19) | bit(it.nanoo, 20);
+}
 
 } // namespace
 
@@ -46,14 +55,34 @@ Tensor cycleCount(Graph &graph, program::Sequence &sequence, unsigned tile, Sync
   return cycles;
 }
 
-void setFloatingPointBehaviour(Graph &, program::Sequence &, const FloatingPointBehaviour &behaviour,
-                               const DebugContext &) {
-  if (behaviour.inv || behaviour.div0 || behaviour.oflo || behaviour.esr)
-    throw poplar_error("ipusim's `setFloatingPointBehaviour` cannot turn on traps or stochastic rounding");
+Tensor getAndModifyFloatingPointBehaviour(Graph &graph, program::Sequence &sequence,
+                                          const FloatingPointBehaviour &clear, const FloatingPointBehaviour &set,
+                                          const DebugContext &context) {
+  const unsigned chosen = clear.nanoo || set.nanoo ? noInfinity : 0;
+  return ipusim::Calls(graph, sequence, context).made("ChangeFloatControls", {bitsOf(clear), bitsOf(set) | chosen});
 }
 
-void setStochasticRounding(Graph &, program::Sequence &, bool enable, const DebugContext &) {
-  if (enable) throw poplar_error("ipusim's `setStochasticRounding` cannot turn it on");
+void setFloatingPointBehaviour(Graph &graph, program::Sequence &sequence, const FloatingPointBehaviour &behaviour,
+                               const DebugContext &context) {
+  getAndModifyFloatingPointBehaviour(graph, sequence, {}, behaviour, context);
+}
+
+void setFloatingPointBehaviour(Graph &graph, program::Sequence &sequence, const Tensor &behaviour,
+                               const DebugContext &context) {
+  ipusim::Calls(graph, sequence, context).task("RestoreFloatControls", {behaviour});
+}
+
+void setStochasticRounding(Graph &graph, program::Sequence &sequence, bool enable, const DebugContext &context) {
+  getAndModifyFloatingPointBehaviour(graph, sequence, {false, false, false, true, false},
+                                     {false, false, false, enable, false}, context);
+}
+
+Tensor getHwSeeds(Graph &graph, program::Sequence &sequence, const DebugContext &context) {
+  return ipusim::Calls(graph, sequence, context).made("ReadGenerators", {});
+}
+
+void setHwSeeds(Graph &graph, const Tensor &seeds, program::Sequence &sequence, const DebugContext &context) {
+  ipusim::Calls(graph, sequence, context).task("WriteGenerators", {seeds});
 }
 
 } // namespace poplar

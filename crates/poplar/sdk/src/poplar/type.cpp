@@ -36,34 +36,66 @@ constexpr TypeFacts typeFacts[] = {
     {"float", "float32", 4, true},
     {"long long", nullptr, 8, true},
     {"unsigned long long", nullptr, 8, false},
-    {"quarter", nullptr, 1, true},
-    {"quarter_metadata", nullptr, 1, false},
+    {"quarter", "float8_e4m3fnuz", 1, true},
+    {"quarter_metadata", "uint8", 1, false},
 };
 
 const TypeFacts &factsOf(Type type) { return typeFacts[Internals::number(type)]; }
 
-constexpr int halfFractionBits = 10;
-constexpr int halfLeastExponent = -14;
+// The bits of a small float, less its sign.
+struct Magnitudes {
+  int fractionBits;
+  // That of the least normal.
+  int leastExponent;
+
+  int nearest(double magnitude) const {
+    const int exponent = std::max(std::ilogb(magnitude), leastExponent);
+    // A significand that rounds up to the next power of two carries into the exponent, as it should.
+    const auto significand = static_cast<int>(std::nearbyint(std::ldexp(magnitude, fractionBits - exponent)));
+    return ((exponent - leastExponent) << fractionBits) + significand;
+  }
+
+  double value(int bits) const {
+    const int shift = std::max((bits >> fractionBits) - 1, 0);
+    return std::ldexp(bits - (shift << fractionBits), shift + leastExponent - fractionBits);
+  }
+};
+
+constexpr Magnitudes halves = {10, -14};
 constexpr std::uint16_t halfSign = 0x8000;
 constexpr std::uint16_t halfInfinity = 0x7c00;
 constexpr std::uint16_t halfNan = 0x7e00;
 
 std::uint16_t toHalf(double number) {
   const std::uint16_t sign = std::signbit(number) ? halfSign : 0;
-  if (std::isnan(number)) return sign | halfNan;
-  const double magnitude = std::fmin(std::fabs(number), 0x1p16);
-  const int exponent = std::max(std::ilogb(magnitude), halfLeastExponent);
-  // A significand that rounds up to the next power of two carries into the exponent, as it should.
-  const auto significand = static_cast<int>(std::nearbyint(std::ldexp(magnitude, halfFractionBits - exponent)));
-  return sign | (((exponent - halfLeastExponent) << halfFractionBits) + significand);
+  return sign | (std::isnan(number) ? halfNan : halves.nearest(std::fmin(std::fabs(number), 0x1p16)));
 }
 
 double fromHalf(std::uint16_t bits) {
   const int magnitude = bits & ~halfSign;
-  const int shift = std::max((magnitude >> halfFractionBits) - 1, 0);
-  double number = std::ldexp(magnitude - (shift << halfFractionBits), shift + halfLeastExponent - halfFractionBits);
+  double number = halves.value(magnitude);
   if (magnitude >= halfInfinity) number = magnitude == halfInfinity ? INFINITY : NAN;
   return (bits & halfSign) != 0 ? -number : number;
+}
+
+// Alone it is the only NaN.
+constexpr std::uint8_t quarterSign = 0x80;
+constexpr int quarterLargest = 0x7f;
+
+Magnitudes quarters(QuarterMetadata metadata) {
+  const bool isF143 = metadata.getFormat() == QuarterMetadata::Format::F143;
+  return {isF143 ? 3 : 2, (isF143 ? -7 : -15) + metadata.getScale()};
+}
+
+std::uint8_t toQuarter(double number, QuarterMetadata metadata, bool nanOnOverflow) {
+  const int bits = quarters(metadata).nearest(std::fmin(std::fabs(number), 0x1p64));
+  if (std::isnan(number) || (bits > quarterLargest && nanOnOverflow)) return quarterSign;
+  return std::min(bits, quarterLargest) | (number < 0 && bits != 0 ? quarterSign : 0);
+}
+
+double fromQuarter(std::uint8_t bits, QuarterMetadata metadata) {
+  const double magnitude = bits == quarterSign ? NAN : quarters(metadata).value(bits & quarterLargest);
+  return (bits & quarterSign) != 0 ? -magnitude : magnitude;
 }
 
 template <typename T> T loadAs(const void *first, std::size_t index) {
@@ -87,7 +119,7 @@ const char *dtypeOf(Type type) {
 }
 
 Type typeOf(const std::string &dtype) {
-  for (const Type type : {BOOL, CHAR, UNSIGNED_CHAR, SHORT, UNSIGNED_SHORT, INT, UNSIGNED_INT, HALF, FLOAT})
+  for (const Type type : {BOOL, CHAR, UNSIGNED_CHAR, SHORT, UNSIGNED_SHORT, INT, UNSIGNED_INT, HALF, FLOAT, QUARTER})
     if (dtype == dtypeOf(type)) return type;
   throw type_error("Poplar has no type for " + dtype);
 }
@@ -104,7 +136,7 @@ Value numberAt(HostValues values, std::size_t index) {
   return traits.size == sizeof(float) ? loadAs<float>(values.first, index) : loadAs<double>(values.first, index);
 }
 
-void toDevice(Type type, HostValues values, void *destination) {
+void toDevice(Type type, HostValues values, void *destination, QuarterMetadata metadata, bool nanOnOverflow) {
   const std::size_t size = sizeOf(type);
   for (std::size_t index = 0; index < values.count; ++index) {
     const Value number = numberAt(values, index);
@@ -114,6 +146,8 @@ void toDevice(Type type, HostValues values, void *destination) {
       std::memcpy(&bits, &rounded, sizeof rounded);
     } else if (type == HALF) {
       bits = toHalf(number.as<double>());
+    } else if (type == QUARTER) {
+      bits = toQuarter(number.as<double>(), metadata, nanOnOverflow);
     } else {
       bits = type == BOOL ? static_cast<std::int64_t>(number.as<bool>()) : number.as<std::int64_t>();
     }
@@ -121,7 +155,8 @@ void toDevice(Type type, HostValues values, void *destination) {
   }
 }
 
-double fromDevice(Type type, const void *source, std::size_t index) {
+double fromDevice(Type type, const void *source, std::size_t index, QuarterMetadata metadata) {
+  if (type == QUARTER) return fromQuarter(loadAs<std::uint8_t>(source, index), metadata);
   if (type == FLOAT) return loadAs<float>(source, index);
   if (type == HALF) return fromHalf(loadAs<std::uint16_t>(source, index));
   return static_cast<double>(loadInteger(source, index, sizeOf(type), factsOf(type).isSigned));

@@ -149,7 +149,7 @@ IPUSIM_CREATORS(InputRHS)
 IPUSIM_CREATORS(Output)
 
 Tensor matMul(Graph &graph, const Tensor &a, const Tensor &b, Sequence &prog, IPUSIM_REST) {
-  return multiply(PLAIN, graph, a, b, a.elementType(), prog, context, options);
+  return multiply(PLAIN, graph, a, b, a.hasMetadata() ? HALF : a.elementType(), prog, context, options);
 }
 
 Tensor preArrangeMatMulInputRHS(Graph &graph, const Shape &aShape, const Tensor &b, Sequence &prog, IPUSIM_REST) {

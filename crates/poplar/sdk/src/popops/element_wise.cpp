@@ -38,9 +38,17 @@ Tensor inFloat(BinaryOpType op, const Expr &epsilon, const Tensors &tensors, Typ
   return compute(calls, asType(result, FLOAT, type), tensors);
 }
 
+Tensor castTo(Calls calls, const Tensor &src, Type type, const Tensor &metadata, const DebugContext &context) {
+  if (!type.requiresMetadata()) return calls.tensor("cast", {src, type});
+  if (!metadata.valid()) refuse("cast", context, "a cast to `quarter` needs metadata");
+  return calls.made("CastToQuarters", {src, metadata});
+}
+
 void castInto(Calls calls, const Tensor &src, const Tensor &dst, const DebugContext &context) {
   if (src.numElements() != dst.numElements())
     refuse("cast", context, join("shape ", listed(src.shape()), " has other elements than ", listed(dst.shape())));
+  if (src.hasMetadata() || dst.hasMetadata())
+    return calls.copy(castTo(calls, src, dst.elementType(), dst.getMetadata(), context), dst);
   computeInto(calls, Cast(_1, dst.elementType()), {src.reshape(dst.shape())}, dst);
 }
 
@@ -176,12 +184,22 @@ Tensor createOutputForElementWiseOp(Graph &graph, const Tensors &inputs, const T
 }
 
 Tensor cast(Graph &graph, const Tensor &src, const Type &dstType, Sequence &prog, const DebugContext &context) {
-  return Calls(graph, prog, context).tensor("cast", {src, dstType});
+  return castTo({graph, prog, context}, src, dstType, {}, context);
+}
+
+Tensor cast(Graph &graph, const Tensor &src, const Type &dstType, const Tensor &metadata, Sequence &prog,
+            const DebugContext &context) {
+  return castTo({graph, prog, context}, src, dstType, metadata, context);
+}
+
+Tensor cast(Graph &graph, const Tensor &src, const Type &dstType, const Tensor &metadata, const ComputeSet &computeSet,
+            const DebugContext &context) {
+  return castTo({graph, computeSet, context}, src, dstType, metadata, context);
 }
 
 Tensor cast(Graph &graph, const Tensor &src, const Type &dstType, const ComputeSet &computeSet,
             const DebugContext &context) {
-  return Calls(graph, computeSet, context).tensor("cast", {src, dstType});
+  return castTo({graph, computeSet, context}, src, dstType, {}, context);
 }
 
 void castWithOutput(Graph &graph, const Tensor &src, const Tensor &dst, Sequence &prog, const DebugContext &context) {
