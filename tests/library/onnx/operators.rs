@@ -263,3 +263,24 @@ proptest! {
         check_in(OPSET, "y = Slice a p q r s", &[counting(&[extent as usize])], &lists, &[floats(&[wanted.len()], wanted)]);
     }
 }
+
+#[test]
+fn random_operators_have_their_means_and_deviations() {
+    let x = floats(&[100, 100], [0.2; 10_000]);
+    for (node, mean, std) in [
+        ("y = RandomUniform shape=100,100 low=1.0 high=13.0", 7.0, 12_f64.sqrt()),
+        ("y = RandomUniformLike x", 0.5, 12_f64.sqrt().recip()),
+        ("y = RandomNormal shape=50,200 mean=3.0 scale=2.0", 3.0, 2.0),
+        ("y = RandomNormalLike x dtype=10", 0.0, 1.0),
+        ("y = Bernoulli x", 0.2, 0.4),
+        ("y = Dropout x rate training", 0.2, 0.2),
+    ] {
+        let builder =
+            Builder::default().input("x", DataType::Float, &x.shape).constant("rate", &floats(&[], [0.5]));
+        let builder =
+            builder.constant("training", &typed(DataType::Bool, floats(&[], [1.0]))).node(node).output("y");
+        let y = run(&open(&builder, OPSET).unwrap(), std::slice::from_ref(&x)).unwrap().0[0].to_f64();
+        let moment = |power| y.iter().map(|it| ((it - mean) / std).powi(power)).sum::<f64>() / 1e4;
+        assert!(moment(1).abs() < 0.05 && (moment(2) - 1.0).abs() < 0.05, "{node}");
+    }
+}

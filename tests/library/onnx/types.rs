@@ -309,3 +309,22 @@ proptest! {
         exactly(&["y = ScatterElements a b c reduction=mean"], &operands, &[sum.div_euclid(count) as f64]);
     }
 }
+
+#[test]
+fn casts_to_8_bit_floats_round_and_saturate_unless_told_not_to() {
+    let x = [vector(Float, &[1.0625, -1.1875, 247.0, 1e6, -1e-9])];
+    let there_and_back =
+        |stored: DataType| [format!("q = Cast a to={}", stored as i32), "y = Cast q to=1".into()];
+    let [there, back] = there_and_back(DataType::Float8E4M3Fnuz);
+    exactly(&[&there, &back], &x, &[1.0, -1.25, 240.0, 240.0, 0.0]);
+    let unsaturated = evaluate(&[&format!("{there} saturate=0"), &back], &x, 1).unwrap();
+    assert!(unsaturated[2] == 240.0 && unsaturated[3].is_nan(), "{unsaturated:?}");
+    let [there, back] = there_and_back(DataType::Float8E5M2Fnuz);
+    exactly(&[&there, &back], &x, &[1.0, -1.25, 256.0, 57344.0, 0.0]);
+}
+
+#[test]
+fn quantizing_to_8_bit_floats_keeps_fractions() {
+    let nodes = ["q = QuantizeLinear a b output_dtype=18", "y = DequantizeLinear q b"];
+    exactly(&nodes, &[vector(Float, &[0.7, -5.0, 1e4]), floats(&[], [2.0])], &[0.6875, -5.0, 480.0]);
+}

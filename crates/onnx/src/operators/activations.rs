@@ -126,16 +126,3 @@ pub fn clip(x: &Value, call: &Call) -> Result<Formula> {
     let raised = bound("min", 1)?.map_or(x.formula(), |low| x.max(low));
     Ok(bound("max", 2)?.map_or(raised.clone(), |high| raised.min(high)))
 }
-
-/// It passes its input on, as it does in inference.
-pub fn dropout(graph: &mut Graph, call: &Call) -> Result<Vec<Value>> {
-    let x = call.input(0)?;
-    if call.number(2)?.is_some_and(|training| training != 0.0) && call.number(1)? != Some(0.0) {
-        return Err(call.unsupported("`training_mode`", "export the model for inference"));
-    }
-    if !call.wants(1) {
-        return Ok(vec![x.clone()]);
-    }
-    let mask = if call.scope.opset().is_before(10)? { x.element() } else { Type::BOOL };
-    Ok(vec![x.clone(), Value::filled(graph, mask, 1.0, x.shape())?])
-}

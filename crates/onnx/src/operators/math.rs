@@ -12,11 +12,31 @@ use crate::{
 };
 
 pub fn cast(graph: &mut Graph, call: &Call) -> Result<Value> {
-    call.input(0)?.cast(graph, Type::from_onnx(call.required(Node::int, "to")?)?)
+    convert(graph, call, Type::from_onnx(call.required(Node::int, "to")?)?)
 }
 
 pub fn cast_like(graph: &mut Graph, call: &Call) -> Result<Value> {
-    call.input(0)?.cast(graph, call.input(1)?.element())
+    convert(graph, call, call.input(1)?.element())
+}
+
+fn convert(graph: &mut Graph, call: &Call, element: Type) -> Result<Value> {
+    let x = call.input(0)?;
+    if element.dtype().is_float8() {
+        to_float8(x.into(), element, call)?.value(graph)
+    } else {
+        x.cast(graph, element)
+    }
+}
+
+/// `x` as 8-bit floats. What is too large saturates, or is NaN if the node says so.
+pub fn to_float8(x: Formula, element: Type, call: &Call) -> Result<Formula> {
+    if call.int("saturate")? != Some(0) {
+        return Ok(x.to(element));
+    }
+    // Half a step past the largest, which is odd, so a tie goes beyond it.
+    let limit = if element.dtype() == DType::Float8E4M3Fnuz { 248.0 } else { 61440.0 };
+    let x = x.to(Type::FLOAT32);
+    Ok(x.abs().less(limit).select(&x, f64::NAN).to(element))
 }
 
 pub fn bit_cast(graph: &mut Graph, call: &Call) -> Result<Value> {

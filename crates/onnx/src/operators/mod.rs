@@ -22,6 +22,7 @@ mod pooling;
 mod products;
 mod qoperators;
 mod quantization;
+mod random;
 mod recurrence;
 mod recurrent;
 mod reductions;

@@ -4,6 +4,7 @@ use ipusim_core::{DType, Result};
 use ipusim_graph::{Graph, Tensor};
 use ipusim_ops::ReduceOp;
 
+use super::math::to_float8;
 use crate::{
     call::Call,
     value::{Formula, Math, Type, Value},
@@ -59,7 +60,7 @@ impl Quantization {
 
     /// The zero point, unless it is known to be 0.
     fn offset(&self) -> Option<&Value> {
-        let is_nought = |zero: &Value| zero.known().is_some_and(|it| it.numbers().all(|it| it.whole() == 0));
+        let is_nought = |zero: &Value| zero.known().is_some_and(|it| it.numbers().all(|it| it.real() == 0.0));
         self.zero.as_ref().filter(|zero| !is_nought(zero))
     }
 
@@ -86,9 +87,12 @@ impl Quantization {
 
     /// The cast saturates.
     fn round(&self, steps: Formula, default: Type) -> Formula {
-        let whole = steps.round().to(Type::FLOAT32);
-        let shifted = self.offset().map_or(whole.clone(), |zero| &whole + zero.to(Type::FLOAT32));
-        shifted.to(self.zero.as_ref().map_or(default, Value::element))
+        self.shifted(steps.round()).to(self.zero.as_ref().map_or(default, Value::element))
+    }
+
+    fn shifted(&self, steps: Formula) -> Formula {
+        let steps = steps.to(Type::FLOAT32);
+        self.offset().map_or(steps.clone(), |zero| &steps + zero.to(Type::FLOAT32))
     }
 
     /// What 1 stands for in a product of integers, of which the others have `other`.
@@ -108,7 +112,13 @@ pub fn quantize_linear(graph: &mut Graph, call: &Call) -> Result<Value> {
     let precision = named_type(call, "precision")?.unwrap_or(scale.element());
     let precision = if precision.is_float() { precision } else { Type::FLOAT32 };
     let steps = call.input(0)?.to(precision) / scale.to(precision);
-    quantization.round(steps, named_type(call, "output_dtype")?.unwrap_or(UINT8)).value(graph)
+    let default = named_type(call, "output_dtype")?.unwrap_or(UINT8);
+    match quantization.zero.as_ref().map_or(default, Value::element) {
+        element if element.dtype().is_float8() => {
+            to_float8(quantization.shifted(steps), element, call)?.value(graph)
+        }
+        _ => quantization.round(steps, default).value(graph),
+    }
 }
 
 pub fn dequantize_linear(graph: &mut Graph, call: &Call) -> Result<Value> {

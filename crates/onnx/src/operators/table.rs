@@ -47,6 +47,7 @@ pub fn find(name: &str) -> Option<Operator> {
         "BatchNormalization" => {
             (&["epsilon", "momentum", "training_mode", "spatial"], Many(norms::batch_normalization))
         }
+        "Bernoulli" => (&["dtype", "seed"], One(random::bernoulli)),
         "BitCast" => (&["to"], One(math::bit_cast)),
         "BitShift" => (&["direction"], One(math::bit_shift)),
         "BitwiseAnd" => (&[], ElementWise(ElementOp::BitwiseAnd)),
@@ -97,7 +98,7 @@ pub fn find(name: &str) -> Option<Operator> {
         "DequantizeLinear" => (&["axis", "block_size", "output_dtype"], One(quantization::dequantize_linear)),
         "DFT" => (&["axis", "inverse", "onesided"], One(signal::dft)),
         "Div" => (&[], ElementWise(ElementOp::Div)),
-        "Dropout" => (&["ratio", "seed"], Many(activations::dropout)),
+        "Dropout" => (&["ratio", "seed"], Many(random::dropout)),
         "DynamicQuantizeLinear" => (&[], Many(quantization::dynamic_quantize_linear)),
         "Einsum" => (&["equation"], One(einsum::einsum)),
         "Elu" => (&["alpha"], Activation(activations::elu)),
@@ -205,6 +206,10 @@ pub fn find(name: &str) -> Option<Operator> {
             &["axis", "block_size", "output_dtype", "precision", "saturate"],
             One(quantization::quantize_linear),
         ),
+        "RandomNormal" => (&["dtype", "mean", "scale", "seed", "shape"], One(random::normal)),
+        "RandomNormalLike" => (&["dtype", "mean", "scale", "seed"], One(random::normal)),
+        "RandomUniform" => (&["dtype", "high", "low", "seed", "shape"], One(random::uniform)),
+        "RandomUniformLike" => (&["dtype", "high", "low", "seed"], One(random::uniform)),
         "Range" => (&["stash_type"], One(shape::range)),
         "Reciprocal" => (&[], ElementWise(ElementOp::Reciprocal)),
         "ReduceL1" => (REDUCTION, ReduceBy(reductions::l1)),

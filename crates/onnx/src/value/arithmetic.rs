@@ -12,7 +12,7 @@ use super::{
     shapes::common_shape,
 };
 
-/// A constant of this many 8-bit integers is weights, which stay so on tiles and are widened there.
+/// A constant of this many 8-bit numbers is weights, which stay so on tiles and are widened there.
 const FEWEST_QUANTIZED: usize = 4096;
 
 impl Value {
@@ -59,7 +59,7 @@ impl Value {
         if element == own {
             return Ok(self.clone());
         }
-        let is_quantized = own.is_integer() && own.size() == 1 && self.len() >= FEWEST_QUANTIZED;
+        let is_quantized = own != Type::BOOL && own.size() == 1 && self.len() >= FEWEST_QUANTIZED;
         if let Some(constant) = self.known().filter(|_| !is_quantized || element.size() == 1) {
             return constant.cast(element).map(Self::from);
         }

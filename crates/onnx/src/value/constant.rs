@@ -80,7 +80,7 @@ impl Constant {
 
     pub fn get(&self, position: usize) -> Number {
         match self {
-            Self::Device(array) if array.dtype().is_float() => Number::Real(array.get(position)),
+            Self::Device(array) if array.dtype().rounds() => Number::Real(array.get(position)),
             Self::Device(array) => Number::Whole(array.get(position) as i64),
             Self::Int64 { values, .. } => Number::Whole(values[position]),
             Self::Float64 { values, .. } => Number::Real(values[position]),

@@ -39,6 +39,8 @@ impl Type {
             DataType::Int8 => DType::Int8,
             DataType::Uint8 => DType::Uint8,
             DataType::Bool => DType::Bool,
+            DataType::Float8E4M3Fnuz => DType::Float8E4M3Fnuz,
+            DataType::Float8E5M2Fnuz => DType::Float8E5M2Fnuz,
             DataType::Undefined => return Err(Error::new(Code::BadFile, "it has no element type")),
             other => return Err(unsupported(format!("{other:?}").to_lowercase())),
         }))
@@ -73,7 +75,7 @@ impl Type {
     pub fn widened(self) -> Self {
         match self {
             _ if self.size() >= 4 => self,
-            _ if self.is_float() => Self::FLOAT32,
+            _ if self.dtype().rounds() => Self::FLOAT32,
             _ => Self::INT32,
         }
     }
