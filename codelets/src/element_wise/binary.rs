@@ -1,6 +1,6 @@
 //! Functions of two elements. The second may be a vector, one number, or a shorter vector that repeats.
 
-use ipusim_core::{Bool, Result, ensure, f16};
+use ipusim_core::{Bool, DType, Result, Target, ensure, f16};
 use ipusim_sim::codelet::{Codelet, Compute, Cost, Input, Output, Worker};
 
 use super::{
@@ -28,6 +28,13 @@ pub struct Binary<'tile, T: Computable = f32, Out: Number = f32> {
     out: Output<'tile, [Out]>,
     /// The function.
     op: OfArity<2>,
+}
+
+impl Binary<'_> {
+    /// The cost of a vertex that applies `op` to `len` pairs.
+    pub fn cost(target: &Target, op: ElementOp, dtype: DType, len: usize) -> Cost {
+        cycles::function(target, op, dtype, OtherOperands::Vectors, len)
+    }
 }
 
 impl<T: Computable, Out: Number> Compute for Binary<'_, T, Out> {

@@ -9,6 +9,7 @@ mod dynamic_slice_1d;
 mod dynamic_slice_2d;
 mod dynamic_update_slice_1d;
 mod dynamic_update_slice_2d;
+mod find_blocks;
 mod lookups;
 mod merge_partials;
 mod multi_slice;
@@ -29,6 +30,7 @@ pub use dynamic_slice_1d::DynamicSlice1D;
 pub use dynamic_slice_2d::DynamicSlice2D;
 pub use dynamic_update_slice_1d::DynamicUpdateSlice1D;
 pub use dynamic_update_slice_2d::DynamicUpdateSlice2D;
+pub use find_blocks::FindBlocks;
 use ipusim_sim::codelet::Library;
 pub use lookups::{ScanCost, rows_per_worker};
 pub use merge_partials::{MergePartials, merge_partials_cost};
@@ -52,6 +54,7 @@ pub(crate) fn register(library: Library) -> Library {
         .with::<DynamicSlice2D>()
         .with::<DynamicUpdateSlice1D>()
         .with::<DynamicUpdateSlice2D>()
+        .with::<FindBlocks>()
         .with::<MergePartials>()
         .with::<MultiSlice>()
         .with::<MultiUpdate>()
