@@ -7,17 +7,17 @@ fn sizes() -> impl Strategy<Value = [usize; 4]> {
 }
 
 proptest! {
-    #![proptest_config(cases(40))]
+    #![proptest_config(cases(64))]
 
     #[test]
     fn slices_match(
         [groups, rows, width, lookups] in sizes(), dtype in select(DType::ALL), lenient in select(LENIENT),
         index_type in select(&[DType::Int32, DType::Int8][..]), target in chips(), placement in placements(),
-        proportion in select(&[0.0, 0.6][..]), seed: u64,
+        proportion in select(&[0.0, 0.6][..]), planner in select(Planner::ALL), seed: u64,
     ) {
         let table = counting(dtype, &[groups, rows, width]);
         let indices = indices_in(-2..rows as i64 + 2, &[groups, lookups], seed).cast(index_type)?;
-        let options = policy(lenient).available_memory_proportion(proportion);
+        let options = policy(lenient).available_memory_proportion(proportion).planner(planner);
         let (found, _) = evaluate(target, [(&table, placement), (&indices, placement)], |graph, [table, at]| {
             ops::multi_slice(graph, table, at, &options)
         })?;
@@ -27,14 +27,15 @@ proptest! {
     #[test]
     fn updates_match(
         [groups, rows, width, lookups] in sizes(), dtype in select(COMBINABLE), lenient in select(LENIENT),
-        op in select(UpdateOp::ALL), target in chips(), placement in placements(), seed: u64,
+        op in select(UpdateOp::ALL), target in chips(), placement in placements(), planner in select(Planner::ALL),
+        seed: u64,
     ) {
         let table = whole_numbers(dtype, &[groups, rows, width], seed);
         let updates = updates_for(op, dtype, &[groups, lookups, width], seed ^ 1);
         let indices = indices_in(-2..rows as i64 + 2, &[groups, lookups], seed ^ 2);
         let inputs = [&table, &updates, &indices].map(|array| (array, placement));
         let (changed, _) = evaluate(target, inputs, |graph, [table, updates, at]| {
-            ops::multi_update(graph, table, updates, at, op, &policy(lenient)).map(|()| table.clone())
+            ops::multi_update(graph, table, updates, at, op, &policy(lenient).planner(planner)).map(|()| table.clone())
         })?;
         assert_close(&changed, &updated(&table, &updates, &indices, op, lenient), 0.0);
     }
@@ -47,6 +48,14 @@ proptest! {
         splits[3] = if op == UpdateOp::Set { 1 } else { splits[3] };
         let indices = indices_in(-1..rows as i64 + 2, &[groups, lookups], seed);
         check_plan(256, &pinned(splits), &whole_numbers(dtype, &[groups, rows, width], seed), &indices, op);
+    }
+}
+
+#[test]
+fn many_partial_tables_are_reduced_in_two_stages() {
+    for (op, splits) in [(UpdateOp::Add, [2, 2, 1, 67, 1]), (UpdateOp::Max, [1, 1, 2, 101, 2])] {
+        let table = whole_numbers(DType::Float32, &[3, 21, 3], 1);
+        check_plan(512, &pinned(splits), &table, &indices_in(-1..22, &[3, 250], 2), op);
     }
 }
 

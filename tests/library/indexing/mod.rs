@@ -10,7 +10,7 @@ mod windows;
 
 use ipusim::{
     Array, Code, DType, Graph, Result, Target, Tensor,
-    ops::{self, EmbeddingOptions, IndexOptions, OutOfRange, Update, UpdateOp},
+    ops::{self, EmbeddingOptions, IndexOptions, OutOfRange, Planner, Update, UpdateOp},
 };
 use proptest::{prelude::*, sample::select};
 
@@ -111,9 +111,16 @@ fn pinned([groups, rows, columns, lookups, passes]: [usize; 5]) -> EmbeddingOpti
     options.lookup_split(lookups).serial_split(passes)
 }
 
-/// Checks a slice and an update of a grouped table, skipping bad indices, under a plan with these options.
+/// Checks a slice and an update of a grouped table, skipping bad indices, under each planner's plan with these options.
 #[track_caller]
 fn check_plan(tiles: usize, options: &EmbeddingOptions, table: &Array, indices: &Array, op: UpdateOp) {
+    for &planner in Planner::ALL {
+        check_one_plan(tiles, &options.clone().planner(planner), table, indices, op);
+    }
+}
+
+#[track_caller]
+fn check_one_plan(tiles: usize, options: &EmbeddingOptions, table: &Array, indices: &Array, op: UpdateOp) {
     let dtype = table.dtype();
     let graph = Graph::new(chip(tiles)).unwrap();
     let plan = ops::plan_embedding(&graph, dtype, table.shape(), indices.shape()[1], options).unwrap();

@@ -32,6 +32,95 @@ fn a_plan_prints_as_the_options_that_pin_it() {
     );
 }
 
+/// The splits are the least by PopLibs' objective, as an exhaustive search outside ipusim finds them.
+#[test]
+fn the_default_plan_is_poplibs() -> Result<()> {
+    let slices = EmbeddingOptions::default().update(None);
+    let additions = EmbeddingOptions::default().used_for_slice(false);
+    for (options, shape, lookups, expected) in [
+        (&slices, [16, 512], 32768, [1, 4, 365]),
+        (&slices, [4096, 128], 32, [23, 64, 1]),
+        (&slices, [4096, 16], 1024, [16, 8, 11]),
+        (&additions, [32768, 512], 16, [23, 64, 1]),
+        (&additions, [1024, 128], 256, [9, 32, 5]),
+        (&additions, [32, 512], 4096, [1, 32, 46]),
+        (&EmbeddingOptions::default(), [32768, 16], 4096, [19, 8, 9]),
+    ] {
+        let plan = ops::plan_embedding(&Graph::default(), DType::Float32, &shape, lookups, options)?;
+        assert_eq!([plan.row_split(), plan.column_split(), plan.lookup_split()], expected, "{plan}");
+    }
+    Ok(())
+}
+
+#[test]
+fn the_quickest_plan_needs_no_slow_division() -> Result<()> {
+    let [poplibs, quickest] = [Planner::Poplibs, Planner::Quickest].map(|planner| {
+        let run = summary(chip(64), |graph| {
+            let options = policy(OutOfRange::Remap).planner(planner);
+            let table =
+                ops::create_gather_input(graph, "table", DType::Float32, &[3000, 16], 0, 32, &options)?;
+            let at = graph.constant(indices_in(0..3000, &[32], 1))?;
+            ops::multi_slice(graph, &table, &at, &options).map(drop)
+        });
+        run.map(|run| run.cycles.device())
+    });
+    assert!(quickest? * 3 < poplibs? * 2);
+    Ok(())
+}
+
+proptest! {
+    #![proptest_config(cases(40))]
+
+    /// With one lookup in each group, a table that stays where it is has next to nothing to send.
+    #[test]
+    fn a_table_stays_where_either_planner_put_it(
+        groups in 1..4_usize, rows in 3000..6000_usize, width in 8..40_usize, lookups in 1..200_usize,
+        planners in prop::array::uniform2(select(Planner::ALL)), tiles in 8..40_usize,
+    ) {
+        let shape = [groups, rows, width];
+        let used = summary(chip(tiles), |graph| {
+            let options = EmbeddingOptions::default().planner(planners[0]).lookup_split(1);
+            let plan = ops::plan_embedding(graph, DType::Float32, &shape, lookups, &options)?;
+            let table = ops::create_sliceable_tensor(graph, "table", &plan)?;
+            let at = graph.constant(indices_in(0..rows as i64, &[groups, 1], 1))?;
+            ops::multi_slice(graph, &table, &at, &IndexOptions::default().planner(planners[1])).map(drop)
+        })?;
+        prop_assert!(used.exchange_bytes < (groups * rows * width / 4) as u64, "{} bytes", used.exchange_bytes);
+    }
+}
+
+#[test]
+fn a_crowded_tile_gets_a_smaller_plan() -> Result<()> {
+    const FREE: usize = 160 * 1024;
+    let table = whole_numbers(DType::Float32, &[1, 20_000, 8], 1);
+    let indices = indices_in(0..20_000, &[1, 8000], 2);
+    let updates = whole_numbers(DType::Float32, &[1, 8000, 8], 3);
+    let additions = EmbeddingOptions::default().used_for_slice(false);
+    let alone = ops::plan_embedding(&Graph::new(chip(16))?, DType::Float32, table.shape(), 8000, &additions)?;
+    assert!(alone.temporary_bytes() > FREE, "{alone}");
+
+    let ballast = Array::zeros(DType::Uint8, &[16 * (Target::mk2().tile_bytes - FREE)])?;
+    let found = run(16, [&table, &updates, &indices, &ballast], |graph, [table, updates, at, ballast]| {
+        ops::multi_update(graph, table, updates, at, UpdateOp::Add, &IndexOptions::default())?;
+        let found = ops::multi_slice(graph, table, at, &IndexOptions::default())?;
+        graph.output("ballast", ballast).map(|()| found)
+    })?;
+    let sums = updated(&table, &updates, &indices, UpdateOp::Add, OutOfRange::Error);
+    assert_close(&found, &looked_up(&sums, &indices, OutOfRange::Error), 0.0);
+    Ok(())
+}
+
+#[test]
+fn operands_that_nearly_fill_the_tiles_get_the_leaner_steps() -> Result<()> {
+    let slices = EmbeddingOptions::default().update(None);
+    let plan = |lookups| {
+        ops::plan_embedding(&Graph::new(chip(50))?, DType::Float32, &[300_000, 16], lookups, &slices)
+    };
+    assert!(!plan(100)?.to_string().contains("planner="));
+    assert!(plan(100_000)?.to_string().contains("planner=quickest"));
+    Ok(())
+}
+
 #[test]
 fn less_memory_costs_cycles() {
     let [roomy, tight] = [0.6, 0.05].map(|proportion| {
@@ -44,14 +133,17 @@ fn less_memory_costs_cycles() {
 
 #[test]
 fn estimates_are_near_the_simulated_cycles() -> Result<()> {
-    for (rows, width, lookups) in [(16, 64, 4000), (5000, 16, 1000), (300, 128, 300)] {
+    let shapes = [(16, 64, 4000), (5000, 16, 1000), (300, 128, 300)];
+    for (planner, (rows, width, lookups)) in
+        Planner::ALL.iter().flat_map(|&it| shapes.map(|shape| (it, shape)))
+    {
         let mut graph = Graph::new(chip(64))?;
         let plan = ops::plan_embedding(
             &graph,
             DType::Float32,
             &[rows, width],
             lookups,
-            &EmbeddingOptions::default(),
+            &EmbeddingOptions::default().planner(planner),
         )?;
         let table = ops::create_sliceable_tensor(&mut graph, "table", &plan)?;
         let updates = ops::create_slice_tensor(&mut graph, "updates", &plan)?;

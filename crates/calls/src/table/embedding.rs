@@ -2,7 +2,7 @@
 
 use ipusim::{
     DType, Tensor,
-    ops::{self, EmbeddingOptions, EmbeddingPlan, UpdateOp},
+    ops::{self, EmbeddingOptions, EmbeddingPlan, Planner, UpdateOp},
 };
 
 use super::entry::calls;
@@ -22,11 +22,13 @@ pub(super) fn calls() -> Vec<Call> {
             #[Named] column_split: Option<usize> = None,
             #[Named] lookup_split: Option<usize> = None,
             #[Named] serial_split: Option<usize> = None,
+            #[Named] planner: Planner = "poplibs",
         ) -> EmbeddingPlan {
             let mut options = EmbeddingOptions::default()
                 .used_for_slice(used_for_slice)
                 .update(update)
-                .available_memory_proportion(available_memory_proportion);
+                .available_memory_proportion(available_memory_proportion)
+                .planner(planner);
             options = partials.into_iter().fold(options, EmbeddingOptions::partials);
             options = group_split.into_iter().fold(options, EmbeddingOptions::group_split);
             options = row_split.into_iter().fold(options, EmbeddingOptions::row_split);

@@ -4,8 +4,8 @@ use ipusim::{
     __internal::{bail, ensure},
     DType, Result, Tensor,
     ops::{
-        self, EmbeddingPlan, GatherDimensions, IndexOptions, Operand, OutOfRange, PackedInput, Update,
-        UpdateOp,
+        self, EmbeddingPlan, GatherDimensions, IndexOptions, Operand, OutOfRange, PackedInput, Planner,
+        Update, UpdateOp,
     },
 };
 
@@ -20,11 +20,13 @@ options!(IndexOptions = fn(
     available_memory_proportion: f64 = 0.6,
     max_elements_per_tile: usize = 65535,
     plan: Option<EmbeddingPlan> = None,
+    planner: Planner = "poplibs",
 ) {
     let options = IndexOptions::default()
         .out_of_range(out_of_range)
         .available_memory_proportion(available_memory_proportion)
-        .max_elements_per_tile(max_elements_per_tile);
+        .max_elements_per_tile(max_elements_per_tile)
+        .planner(planner);
     plan.iter().fold(options, IndexOptions::plan)
 });
 

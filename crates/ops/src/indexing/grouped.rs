@@ -60,17 +60,21 @@ pub fn grouped_gather_scatter(
         check_shape("operand", operand, &[groups, if gathers { rows } else { lookups }, width])?;
         check_shape("indices", indices, &[groups, lookups])?;
 
-        let plan = plan_embedding(op, dtype, &[groups, rows, width], lookups, &EmbeddingOptions::default())?;
-        let options = IndexOptions::default().plan(&plan);
         let offsets = IndexRules::plain(OutOfRange::Skip).rows(op, indices, rows)?;
-        if gathers {
-            return embedding::slice(op, operand, &offsets, &options);
-        }
-        let sums =
-            embedding::table_to_update(op, dtype, [groups, rows, width], lookups, UpdateOp::Add, &options)?;
-        crate::fill(op, &sums, 0)?;
-        embedding::update(op, &sums, operand, &offsets, &UpdateOp::Add.into(), &options)?;
-        Ok(sums)
+        embedding::within_memory(op, [operand], &IndexOptions::default(), move |op, [operand], options| {
+            let shape = [groups, rows, width];
+            let usage = EmbeddingOptions::default()
+                .planner(options.planner)
+                .available_memory_proportion(options.available_memory_proportion);
+            let options = options.clone().plan(&plan_embedding(op, dtype, &shape, lookups, &usage)?);
+            if gathers {
+                return embedding::slice(op, operand, &offsets, &options);
+            }
+            let sums = embedding::table_to_update(op, dtype, shape, lookups, UpdateOp::Add, &options)?;
+            crate::fill(op, &sums, 0)?;
+            embedding::update(op, &sums, operand, &offsets, &UpdateOp::Add.into(), &options)?;
+            Ok(sums)
+        })
     })
 }
 

@@ -3,7 +3,7 @@
 use ipusim_core::DType;
 
 use super::{EmbeddingPlan, OutOfRange, UpdateOp};
-use crate::Operand;
+use crate::{Operand, Planner};
 
 /// Settings for an op that reads or writes by index.
 #[derive(Clone, Debug)]
@@ -13,6 +13,7 @@ pub struct IndexOptions {
     pub(super) available_memory_proportion: f64,
     pub(super) max_elements_per_tile: usize,
     pub(super) plan: Option<EmbeddingPlan>,
+    pub(super) planner: Planner,
 }
 
 impl Default for IndexOptions {
@@ -22,6 +23,7 @@ impl Default for IndexOptions {
             available_memory_proportion: 0.6,
             max_elements_per_tile: 65535,
             plan: None,
+            planner: Planner::default(),
         }
     }
 }
@@ -46,6 +48,11 @@ impl IndexOptions {
     /// Uses `plan` instead of choosing one.
     pub fn plan(self, plan: &EmbeddingPlan) -> Self {
         Self { plan: Some(plan.clone()), ..self }
+    }
+
+    /// Whose plan to choose, and whose steps to take. The default is PopLibs'. A given plan keeps its own.
+    pub fn planner(self, planner: Planner) -> Self {
+        Self { planner, ..self }
     }
 }
 

@@ -120,7 +120,9 @@ impl Sequences {
             .set_by_tile("dst_first", |tile| (tile - first_tile) * each);
         op.run("find rows", [vertices])?;
         let offsets = Offsets { rows: sources, may_miss: true };
-        Ok((embedding::slice(op, table, &offsets, &IndexOptions::default())?, offsets.rows))
+        // PopLibs has no lookup here to follow.
+        let options = IndexOptions::default().planner(crate::Planner::Quickest);
+        Ok((embedding::slice(op, table, &offsets, &options)?, offsets.rows))
     }
 
     fn vertices<C: Codelet>(&self, layout: &Layout) -> Vertices {

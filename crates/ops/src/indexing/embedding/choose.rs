@@ -4,13 +4,16 @@ use ipusim_core::{DType, Result, ensure};
 use ipusim_graph::{Layout, Op, Tensor};
 
 use super::{
+    home::recognise,
     options::EmbeddingOptions,
     partition::Partition,
     plan::EmbeddingPlan,
-    planner,
     problem::{Home, Problem},
 };
-use crate::indexing::{IndexOptions, UpdateOp};
+use crate::{
+    Planner,
+    indexing::{IndexOptions, UpdateOp},
+};
 
 /// The extents of a table of rank 3.
 pub fn shape_of(table: &Tensor) -> [usize; 3] {
@@ -47,6 +50,32 @@ pub fn only_update(update: UpdateOp) -> EmbeddingOptions {
     EmbeddingOptions::default().used_for_slice(false).update(Some(update))
 }
 
+/// Calls `build` with `options`. If the program then overflows there, it is built again for what is really free, by
+/// the planner whose steps take the least.
+pub fn within_memory<const N: usize>(
+    op: &mut Op,
+    operands: [&Tensor; N],
+    options: &IndexOptions,
+    build: impl Fn(&mut Op, &[Tensor; N], &IndexOptions) -> Result<Tensor> + Send + Sync + 'static,
+) -> Result<Tensor> {
+    if options.plan.is_some() {
+        return build(op, &operands.map(Tensor::clone), options);
+    }
+    let options = options.clone();
+    op.within_memory(operands, move |op, operands, free| {
+        let share = free as f64 / op.target().tile_bytes as f64;
+        if share >= 1.0 {
+            return build(op, operands, &options);
+        }
+        let proportion = options.available_memory_proportion.min(share);
+        build(
+            op,
+            operands,
+            &options.clone().planner(Planner::Quickest).available_memory_proportion(proportion),
+        )
+    })
+}
+
 /// Plans one use of `table`, and lays the table out if it has no tiles yet.
 pub fn prepare(
     op: &mut Op,
@@ -78,9 +107,10 @@ fn choose(
         return Ok(plan.clone());
     }
     ensure!(options.max_elements_per_tile > 0, InvalidArgument, "`max_elements_per_tile` must be at least 1");
-    let usage = usage.available_memory_proportion(options.available_memory_proportion);
+    let usage =
+        usage.available_memory_proportion(options.available_memory_proportion).planner(options.planner);
     let mut problem = Problem::new(op, dtype, shape, lookups, &usage)?;
     problem.most_rows = options.max_elements_per_tile.max(shape[1].div_ceil(problem.tiles));
-    problem.home = placed.map_or(Home::Unplaced, |layout| planner::recognise(op, &problem, layout));
+    problem.home = placed.map_or(Home::Unplaced, |layout| recognise(op, &problem, layout));
     EmbeddingPlan::solve(op.target(), &problem, shape.to_vec())
 }

@@ -1,20 +1,27 @@
 //! What a plan will cost on its busiest tile, by the codelets' own formulas, with evenly spread indices.
 
 use ipusim_codelets::{
-    element_wise::{Cast, Fill},
-    indexing::{ScanCost, candidate_offsets_cost, merge_partials_cost, rows_per_worker},
+    dense::Reduce,
+    element_wise::{Binary, Cast, ElementOp, Fill},
+    indexing::{FindBlocks, ScanCost, candidate_offsets_cost, merge_partials_cost, rows_per_worker},
 };
-use ipusim_core::Target;
+use ipusim_core::{DType, Target};
 use ipusim_sim::codelet::Cost;
 
 use super::{
+    merge::{first_stage_terms, reduction},
     partition::{Blocks, LOOKUP, ROW},
     problem::{Home, Problem},
+    update::LEAST_ROW_PARTS_TO_REARRANGE,
 };
 use crate::{
-    dense::estimate::{links, parted_bytes, superstep},
+    Planner,
+    dense::estimate::{exchange, links, parted_bytes, superstep},
     indexing::UpdateOp,
 };
+
+/// A tile keeps about this many indices, or more.
+const LEAST_INDICES: usize = 32;
 
 /// The cost of a plan.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -70,26 +77,52 @@ impl Model<'_> {
     fn slice(&self) -> Estimate {
         let Blocks { rows, lookup_parts, .. } = self.blocks;
         let table = if lookup_parts > 1 || !self.in_place { self.bytes(rows) } else { 0 };
-        let received = table + self.offset_bytes(self.lookups);
+        // PopLibs' tiles fetch a block that they share once for all passes.
+        let kept = if self.follows_poplibs() && self.passes > 1 && lookup_parts > 1 { table } else { 0 };
+        let received = table - kept + self.offset_bytes(self.lookups);
         let first_stage = self.slice_cost(self.lookups, rows);
-        if self.row_parts == 1 {
-            return Estimate {
-                cycles: self.passes as u64 * self.superstep(received, first_stage),
-                bytes: received,
-            };
+        let pass = if self.row_parts == 1 {
+            Estimate { cycles: self.superstep(received, first_stage), bytes: received }
+        } else {
+            self.two_stages(received, first_stage)
+        };
+        Estimate {
+            cycles: exchange(self.target, kept) + self.passes as u64 * pass.cycles,
+            bytes: kept + pass.bytes,
         }
-        // With the rows split, a second stage picks among the blocks' candidates. The first has two vertices on a
-        // tile, and so one more launch.
+    }
+
+    /// A pass with the rows split, so that a second stage picks among the blocks' candidates.
+    fn two_stages(&self, received: usize, first_stage: Cost) -> Estimate {
         let picked = self.lookups.div_ceil(self.row_parts);
         let candidates = self.bytes(self.row_parts * picked);
         let picks = self.offset_bytes(picked);
-        let finding = candidate_offsets_cost(self.target, self.share(self.blocks.groups * picked));
-        let cycles = self.superstep(received + picks, first_stage + finding)
-            + self.target.supervisor_launch_cycles
-            + self.superstep(candidates, self.slice_cost(picked, self.problem.shape[1]))
-            + self.traded(ROW, candidates);
+        let second_stage = self.slice_cost(picked, self.problem.shape[1]);
+        let cycles = if self.follows_poplibs() {
+            self.superstep(received, first_stage)
+                + self.find_picks()
+                + self.superstep(candidates + picks, second_stage)
+        } else {
+            // The first stage has two vertices on a tile, and so one more launch.
+            let finding = candidate_offsets_cost(self.target, self.share(self.blocks.groups * picked));
+            self.superstep(received + picks, first_stage + finding)
+                + self.target.supervisor_launch_cycles
+                + self.superstep(candidates, second_stage)
+        };
         let bytes = self.bytes(self.lookups) + 2 * picks + received.max(candidates);
-        Estimate { cycles: self.passes as u64 * cycles, bytes }
+        Estimate { cycles: cycles + self.traded(ROW, candidates), bytes }
+    }
+
+    /// PopLibs' three steps from a pass's indices to the offsets of its second stage.
+    fn find_picks(&self) -> u64 {
+        let Problem { shape: [groups, rows, _], lookups, tiles, .. } = *self.problem;
+        let all = groups * lookups.div_ceil(self.passes);
+        let each = all.div_ceil(tiles).max(LEAST_INDICES).min(all);
+        let received = if each < all { each * size_of::<u32>() } else { 0 };
+        let apply =
+            |function| self.superstep(received, Binary::cost(self.target, function, DType::Uint32, each));
+        let find = FindBlocks::cost((rows / 2) as u32, self.blocks.rows as u32, self.share(each));
+        self.superstep(0, find) + apply(ElementOp::Mul) + apply(ElementOp::Add)
     }
 
     /// A `MultiSlice` of so many lookups in each group, which has so many of the table's `rows`.
@@ -107,7 +140,10 @@ impl Model<'_> {
         let Problem { dtype, partials, .. } = *self.problem;
         let widened = |rows| self.bytes(rows) / dtype.size() * partials.size();
         let spread = self.row_parts > 1 || self.passes > 1;
-        let received = self.offset_bytes(self.lookups) + if spread { widened(self.lookups) } else { 0 };
+        let rearranges = self.follows_poplibs() && self.row_parts >= LEAST_ROW_PARTS_TO_REARRANGE;
+        let arranged = if rearranges { widened(self.lookups.div_ceil(self.row_parts)) } else { 0 };
+        let received =
+            self.offset_bytes(self.lookups) + arranged + if spread { widened(self.lookups) } else { 0 };
         let vertex = self.update_cost(update);
         if lookup_parts == 1 && partials == dtype {
             let table = if self.in_place { 0 } else { self.bytes(rows) };
@@ -121,17 +157,38 @@ impl Model<'_> {
         let table = if self.in_place { 0 } else { self.bytes(home_rows) };
         let merged = if lookup_parts > 1 { widened(lookup_parts * home_rows) } else { 0 };
         let merged_by_one = self.share(groups * home_rows * columns).next_multiple_of(target.lanes(dtype));
-        let merge = merge_partials_cost(target, partials, lookup_parts, merged_by_one);
+        let merge = |copies| merge_partials_cost(target, partials, copies, merged_by_one);
+        let (merging, reduced) = if self.follows_poplibs() && lookup_parts > 1 {
+            (self.reduce(update) + self.superstep(2 * table, merge(1)), widened(home_rows))
+        } else {
+            (self.superstep(merged + 2 * table, merge(lookup_parts)), 0)
+        };
         let mut cycles = self.superstep(0, Fill::cost(target, partials, groups * rows * columns))
             + self.passes as u64 * self.superstep(received, vertex)
-            + self.superstep(merged + 2 * table, merge)
+            + merging
             + self.traded(LOOKUP, merged);
         let mut cast = 0;
         if partials != dtype {
             cast = widened(self.passes * self.lookups.div_ceil(self.row_parts));
             cycles += self.superstep(0, Cast::cost(target, dtype, partials, cast / partials.size()));
         }
-        Estimate { cycles, bytes: widened(rows) + (cast + received).max(merged + table) }
+        Estimate { cycles, bytes: widened(rows) + (cast + received).max(merged + reduced + table) }
+    }
+
+    /// PopLibs' stages that reduce the partial tables to one.
+    fn reduce(&self, update: UpdateOp) -> u64 {
+        let Blocks { groups, rows, columns, lookup_parts } = self.blocks;
+        let partials = self.problem.partials;
+        let stage = |terms: usize, sharers: usize| {
+            let results = groups * rows.div_ceil(sharers) * columns;
+            let vertex = Reduce::cost(self.target, reduction(update), partials, [1, terms, results]);
+            self.superstep(terms * results * partials.size(), vertex)
+        };
+        let Some(terms) = first_stage_terms(self.target, self.parts) else {
+            return stage(lookup_parts, lookup_parts);
+        };
+        let teams = lookup_parts.div_ceil(terms);
+        stage(terms, lookup_parts / teams) + stage(teams, lookup_parts)
     }
 
     /// The vertex of one pass. Each worker scans every offset of the groups that it has rows in.
@@ -165,6 +222,10 @@ impl Model<'_> {
         self.blocks.groups * lookups * size_of::<u32>()
     }
 
+    fn follows_poplibs(&self) -> bool {
+        self.problem.planner == Planner::Poplibs
+    }
+
     /// A worker's share of so many items.
     fn share(&self, items: usize) -> usize {
         items.div_ceil(self.target.workers)
@@ -189,7 +250,7 @@ mod tests {
     use ipusim_core::{Array, DType, Result};
 
     use crate::{
-        EmbeddingOptions, IndexOptions, Update, UpdateOp, agreement, create_slice_tensor,
+        EmbeddingOptions, IndexOptions, Planner, Update, UpdateOp, agreement, create_slice_tensor,
         create_sliceable_tensor, multi_slice, multi_update, plan_embedding,
     };
 
@@ -198,13 +259,16 @@ mod tests {
     fn the_estimate_is_what_the_vertices_take() -> Result<()> {
         use DType::{Float16, Float32};
         let target = agreement::target(4);
-        for (dtype, partials, op, lookup_split, passes) in [
+        let cases = [
             (Float32, Float32, UpdateOp::Set, 1, 1),
             (Float32, Float32, UpdateOp::Max, 2, 1),
             (Float16, Float16, UpdateOp::Add, 2, 3),
             (Float16, Float32, UpdateOp::Add, 2, 1),
-        ] {
-            let options = EmbeddingOptions::default().update(Some(op)).partials(partials);
+        ];
+        for (&planner, (dtype, partials, op, lookup_split, passes)) in
+            Planner::ALL.iter().flat_map(|planner| cases.map(|case| (planner, case)))
+        {
+            let options = EmbeddingOptions::default().planner(planner).update(Some(op)).partials(partials);
             let options = options.column_split(2).lookup_split(lookup_split).serial_split(passes);
             let mut estimated = 0;
             let simulated = agreement::vertex_cycles(&target, |graph| {
@@ -218,7 +282,7 @@ mod tests {
                 multi_update(graph, &table, &updates, &at, Update::from(op).partials(partials), &planned)?;
                 Ok(Vec::new())
             })?;
-            assert_eq!(estimated, simulated, "{op:?} on {dtype} with {partials} partials");
+            assert_eq!(estimated, simulated, "{op:?} on {dtype} with {partials} partials, by {planner:?}");
         }
         Ok(())
     }

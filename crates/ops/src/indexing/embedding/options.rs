@@ -4,6 +4,7 @@ use ipusim_codelets::indexing::UpdateOp;
 use ipusim_core::DType;
 
 use super::partition::{COLUMN, GROUP, LOOKUP, ROW};
+use crate::Planner;
 
 /// What [`plan_embedding`](crate::plan_embedding) plans for. A split that is set is pinned, and the planner chooses the others.
 #[derive(Clone, Debug)]
@@ -16,6 +17,7 @@ pub struct EmbeddingOptions {
     /// For each axis of the grid.
     pub(super) splits: [Option<usize>; 4],
     pub(super) serial_split: Option<usize>,
+    pub(super) planner: Planner,
 }
 
 /// For both slices and additions, with nothing pinned.
@@ -28,6 +30,7 @@ impl Default for EmbeddingOptions {
             available_memory_proportion: 0.6,
             splits: [None; 4],
             serial_split: None,
+            planner: Planner::default(),
         }
     }
 }
@@ -51,6 +54,11 @@ impl EmbeddingOptions {
     /// The share of a tile to keep temporaries within. The default is 0.6.
     pub fn available_memory_proportion(self, available_memory_proportion: f64) -> Self {
         Self { available_memory_proportion, ..self }
+    }
+
+    /// Whose plan to choose, and whose steps the ops that use it take. The default is PopLibs'.
+    pub fn planner(self, planner: Planner) -> Self {
+        Self { planner, ..self }
     }
 
     /// Pins the number of parts that the groups are cut into.

@@ -1,18 +1,33 @@
 //! How a plan divides a table and its lookups among tiles.
 
-use std::ops::Range;
+use std::{iter, ops::Range};
 
 use ipusim_codelets::indexing::rows_per_worker;
 use ipusim_core::{DType, Target};
 use ipusim_graph::{Cut, Grid, Layout, Vertices};
 
-use crate::dense::estimate::piece_len;
+use crate::{Planner, dense::estimate::piece_len};
 
 /// The axes of the grid, the slowest first, as PopLibs orders them.
 pub const GROUP: usize = 0;
 pub const LOOKUP: usize = 1;
 pub const ROW: usize = 2;
 pub const COLUMN: usize = 3;
+
+/// The split that is `pinned`, or else steps of about a quarter from 1 to `most`.
+pub fn coarse_splits(pinned: Option<usize>, most: usize) -> impl Iterator<Item = usize> {
+    let last = pinned.unwrap_or(most);
+    let next = move |&parts: &usize| {
+        (parts < last).then(|| (parts + (1 << parts.ilog2().saturating_sub(2))).min(last))
+    };
+    iter::successors(Some(pinned.unwrap_or(1)), next)
+}
+
+/// The least split of `extent` for each size of piece that at most `most` parts can have, the finest first.
+pub fn exact_splits(extent: usize, most: usize) -> impl Iterator<Item = usize> {
+    let least = move |parts: usize| (parts > 0).then(|| extent.div_ceil(extent.div_ceil(parts)));
+    iter::successors(least(most), move |&parts| least(parts - 1))
+}
 
 /// A tile's block of the table, and how many tiles work on each block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,15 +68,23 @@ pub struct Partition {
     pub blocks: Blocks,
     pub parts: [usize; 4],
     pub grid: Grid,
+    /// Whose steps to take.
+    pub planner: Planner,
     /// The table's shape, with no extent below 1.
     shape: [usize; 3],
     passes: usize,
 }
 
 impl Partition {
-    pub fn new(first_tile: usize, shape: [usize; 3], blocks: Blocks, passes: usize) -> Self {
+    pub fn new(
+        first_tile: usize,
+        shape: [usize; 3],
+        blocks: Blocks,
+        passes: usize,
+        planner: Planner,
+    ) -> Self {
         let parts = blocks.parts(shape);
-        Self { blocks, parts, grid: Grid::new(first_tile, &parts), shape, passes }
+        Self { blocks, parts, grid: Grid::new(first_tile, &parts), planner, shape, passes }
     }
 
     /// The lookups of each serial pass.
@@ -98,6 +121,17 @@ impl Partition {
     pub fn table_blocks(&self) -> Layout {
         let [groups, rows, width] = self.shape;
         self.layout(&[(groups, &[GROUP]), (rows, &[ROW]), (width, &[COLUMN])])
+    }
+
+    /// `[lookup parts, groups, rows, width]`, where each tile has a copy of its block to itself.
+    pub fn own_blocks(&self) -> Layout {
+        let [groups, rows, width] = self.shape;
+        self.layout(&[
+            (self.parts[LOOKUP], &[LOOKUP]),
+            (groups, &[GROUP]),
+            (rows, &[ROW]),
+            (width, &[COLUMN]),
+        ])
     }
 
     /// `[groups, lookups, width]`, with the lookups cut along `axes`.

@@ -9,9 +9,10 @@ use super::{
     estimate::Estimate,
     options::EmbeddingOptions,
     partition::{Blocks, COLUMN, GROUP, LOOKUP, Partition, ROW},
-    planner,
+    planner::{self, Solution},
     problem::Problem,
 };
+use crate::Planner;
 
 /// How the lookups in a table are spread over tiles and over time. It prints as one line.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,10 +23,11 @@ pub struct EmbeddingPlan {
     pub(super) lookups: usize,
     blocks: Blocks,
     passes: usize,
+    planner: Planner,
     estimate: Estimate,
 }
 
-/// The fastest plan, within the memory allowed, for so many `lookups` in a `[D, E]` table, or in each group of
+/// The planner's choice, within the memory allowed, for so many `lookups` in a `[D, E]` table, or in each group of
 /// a `[G, D, E]` one. It uses the tiles that ops may use here.
 pub fn plan_embedding(
     graph: &Graph,
@@ -88,8 +90,9 @@ impl EmbeddingPlan {
     }
 
     pub(super) fn solve(target: &Target, problem: &Problem, table_shape: Vec<usize>) -> Result<Self> {
-        let (blocks, passes, estimate) = planner::solve(target, problem)?;
-        Ok(Self { dtype: problem.dtype, table_shape, lookups: problem.lookups, blocks, passes, estimate })
+        let Solution { blocks, passes, planner, estimate } = planner::solve(target, problem)?;
+        let Problem { dtype, lookups, .. } = *problem;
+        Ok(Self { dtype, table_shape, lookups, blocks, passes, planner, estimate })
     }
 
     pub(super) fn shape(&self) -> [usize; 3] {
@@ -121,7 +124,8 @@ impl EmbeddingPlan {
             InvalidArgument,
             "the plan needs {needed} tiles, but has only {tiles:?}"
         );
-        Ok(Partition::new(tiles.start, self.shape().map(|extent| extent.max(1)), self.blocks, self.passes))
+        let shape = self.shape().map(|extent| extent.max(1));
+        Ok(Partition::new(tiles.start, shape, self.blocks, self.passes, self.planner))
     }
 
     fn parts(&self) -> [usize; 4] {
@@ -132,10 +136,14 @@ impl EmbeddingPlan {
 impl fmt::Display for EmbeddingPlan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [groups, lookups, rows, columns] = self.parts();
+        let planner = match self.planner {
+            Planner::Poplibs => String::new(),
+            other => format!(", planner={}", other.name()),
+        };
         write!(
             f,
             "{} lookups in {}{:?}: group_split={groups}, row_split={rows}, column_split={columns}, \
-             lookup_split={lookups}, serial_split={} ({} tiles, about {} cycles, {} of temporaries)",
+             lookup_split={lookups}, serial_split={}{planner} ({} tiles, about {} cycles, {} of temporaries)",
             text::grouped(self.lookups as u64),
             self.dtype,
             self.table_shape,

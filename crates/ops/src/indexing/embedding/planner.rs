@@ -1,76 +1,56 @@
-//! The search for an embedding plan.
+//! What the two searches for an embedding plan share.
 
 use std::cell::RefCell;
 
-use ipusim_codelets::indexing::UpdateOp;
 use ipusim_core::{Code, Error, Result, Target};
-use ipusim_graph::{Graph, Layout};
 use rustc_hash::FxHashMap;
 
-use super::{
-    estimate::{Estimate, estimate},
-    partition::{Blocks, COLUMN, GROUP, LOOKUP, Partition, ROW},
-    problem::{Home, MOST_PASSES, Problem},
-};
+use super::{estimate::Estimate, partition::Blocks, poplibs, problem::Problem, quickest};
+use crate::Planner;
 
 /// With less than this allowed, plans would pay thousands of cycles to save a few bytes.
 const LEAST_BUDGET: usize = 1024;
 /// What is left on a tile for code, stacks and exchange programs.
 const RESERVE_SHARE: usize = 16;
+/// Operands that take more than this share of the tiles crowd them.
+const CROWDED_SHARE: usize = 3;
+/// The code and vertex state of more passes, in PopLibs' steps, would outgrow the reserve.
+const MOST_POPLIBS_PASSES: usize = 64;
 const MOST_CACHED: usize = 4096;
 
-/// Calls `visit` with the blocks worth trying. They do not depend on the lookups or the use, so any plan
-/// can take over a table that another laid out.
-fn for_each_candidate(target: &Target, problem: &Problem, mut visit: impl FnMut(Blocks)) {
-    let [all_groups, all_rows, width] = problem.shape;
-    let grain = if problem.splits[COLUMN].is_some() { 1 } else { target.lanes(problem.dtype) };
-    let sizes = |axis: usize, extent: usize, room: usize| {
-        let mut sizes: Vec<_> =
-            splits(problem.splits[axis], extent.min(room)).map(|parts| extent.div_ceil(parts)).collect();
-        sizes.dedup();
-        sizes.into_iter().map(move |size| (size, room / extent.div_ceil(size))).filter(|&(_, room)| room > 0)
-    };
-    for (groups, room) in sizes(GROUP, all_groups, problem.tiles) {
-        for (grains, room) in sizes(COLUMN, width.div_ceil(grain), room) {
-            for (rows, room) in sizes(ROW, all_rows, room) {
-                for lookup_parts in splits(problem.splits[LOOKUP], room).filter(|&parts| parts <= room) {
-                    visit(Blocks { groups, rows, columns: (grains * grain).min(width), lookup_parts });
-                }
-            }
-        }
+/// Blocks, a number of passes, whose steps to take, and what they should cost.
+#[derive(Clone, Copy)]
+pub struct Solution {
+    pub blocks: Blocks,
+    pub passes: usize,
+    pub planner: Planner,
+    pub estimate: Estimate,
+}
+
+/// The memory that a plan may take on a tile.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    bytes: usize,
+    /// What is left beside even shares of the operands.
+    room: usize,
+}
+
+impl Budget {
+    pub fn new(target: &Target, problem: &Problem) -> Self {
+        let taken = target.tile_bytes / RESERVE_SHARE + problem.even_shares().iter().sum::<usize>();
+        let room = target.tile_bytes.saturating_sub(taken).max(LEAST_BUDGET);
+        Self { bytes: problem.budget.clamp(LEAST_BUDGET, room), room }
+    }
+
+    pub fn holds(self, estimate: Estimate) -> bool {
+        estimate.bytes <= self.bytes
+    }
+
+    /// Whether a plan overflows the tile, and what the budget must be doubled to for it. Less is better.
+    pub fn excess(self, estimate: Estimate) -> (bool, usize) {
+        (estimate.bytes > self.room, estimate.bytes.div_ceil(self.bytes).next_power_of_two())
     }
 }
-
-/// The split that is `pinned`, or else steps of about a quarter from 1 to `most`.
-fn splits(pinned: Option<usize>, most: usize) -> impl Iterator<Item = usize> {
-    let last = pinned.unwrap_or(most);
-    let next = move |&parts: &usize| {
-        (parts < last).then(|| (parts + (1 << parts.ilog2().saturating_sub(2))).min(last))
-    };
-    std::iter::successors(Some(pinned.unwrap_or(1)), next)
-}
-
-/// Finds out whether some plan gave the table of `problem` its `layout`.
-pub fn recognise(graph: &Graph, problem: &Problem, layout: &Layout) -> Home {
-    let first_tile = graph.tiles().start;
-    let used = layout.span().len();
-    let mut home = Home::Elsewhere;
-    for_each_candidate(graph.target(), problem, |blocks| {
-        // Building a layout is dear, so two counts rule out nearly every candidate first.
-        let alike = blocks.groups * blocks.home_rows() * blocks.columns == layout.len_on(first_tile)
-            && (used..2 * used).contains(&blocks.parts(problem.shape).iter().product());
-        if alike
-            && home == Home::Elsewhere
-            && Partition::new(first_tile, problem.shape, blocks, 1).table_home(problem.shape) == *layout
-        {
-            home = Home::Planned(blocks.home(problem.shape[1]));
-        }
-    });
-    home
-}
-
-/// Blocks, a number of passes, and what they should cost.
-type Solution = (Blocks, usize, Estimate);
 
 /// The best plan. A model asks for the same few many times, so they are remembered.
 pub fn solve(target: &Target, problem: &Problem) -> Result<Solution> {
@@ -88,41 +68,30 @@ pub fn solve(target: &Target, problem: &Problem) -> Result<Solution> {
     })
 }
 
-/// The fastest plan within the budget. If there is none, the budget is doubled until there is.
 fn search(target: &Target, problem: &Problem) -> Result<Solution> {
     let _span = tracing::debug_span!("plan embedding").entered();
-    let taken = target.tile_bytes / RESERVE_SHARE + problem.even_shares().iter().sum::<usize>();
-    let room = target.tile_bytes.saturating_sub(taken).max(LEAST_BUDGET);
-    let budget = problem.budget.clamp(LEAST_BUDGET, room);
-    let excess = |bytes: usize| (bytes > room, bytes.div_ceil(budget).next_power_of_two());
-    let rank = |&(_, _, Estimate { cycles, bytes }): &Solution| (excess(bytes), cycles, bytes);
-
-    let lookups = problem.lookups.max(1);
-    let most_parts =
-        if problem.update == Some(UpdateOp::Set) { 1 } else { problem.splits[LOOKUP].unwrap_or(lookups) };
-    let mut best: Option<Solution> = None;
-    for_each_candidate(target, problem, |blocks| {
-        // A table that is in place may stay there, though this op has too few lookups to give each part one.
-        let stays = problem.lies_in(blocks) && problem.update != Some(UpdateOp::Set);
-        if blocks.rows > problem.most_rows || blocks.lookup_parts > most_parts && !stays {
-            return;
+    // PopLibs' planner knows nothing of the links between chips.
+    let found = match problem.planner {
+        Planner::Poplibs if problem.tiles <= target.tiles_per_ipu => poplibs::search(target, problem),
+        _ => quickest::search(target, problem),
+    };
+    let found = match found {
+        Some(found) if found.planner == Planner::Poplibs && may_overflow(target, problem, found) => {
+            quickest::search(target, &Problem { planner: Planner::Quickest, ..problem.clone() })
+                .or(Some(found))
         }
-        let most_passes = problem.passes.unwrap_or(lookups.div_ceil(blocks.lookup_parts).min(MOST_PASSES));
-        for passes in splits(problem.passes, most_passes) {
-            let solution = (blocks, passes, estimate(target, problem, blocks, passes));
-            let fits = solution.2.bytes <= budget;
-            let best = best.get_or_insert(solution);
-            if rank(&solution) < rank(best) {
-                *best = solution;
-            }
-            // More passes are only ever slower.
-            if fits || best.2.bytes <= budget && best.2.cycles <= solution.2.cycles {
-                break;
-            }
-        }
-    });
-    best.ok_or_else(|| {
+        found => found,
+    };
+    found.ok_or_else(|| {
         Error::new(Code::InvalidArgument, format!("the pinned splits need more than {} tiles", problem.tiles))
             .help("lower the product of the group, row, column and lookup splits")
     })
+}
+
+/// Whether a plan in PopLibs' steps has too many passes, or takes much of what crowded tiles have left. The compiler
+/// could not mend that, since an op that is built again holds its result twice.
+fn may_overflow(target: &Target, problem: &Problem, Solution { passes, estimate, .. }: Solution) -> bool {
+    let is_crowded = problem.even_shares().iter().sum::<usize>() > target.tile_bytes / CROWDED_SHARE;
+    let is_large = passes > 1 || estimate.bytes > Budget::new(target, problem).room / 2;
+    passes > MOST_POPLIBS_PASSES || is_crowded && is_large
 }

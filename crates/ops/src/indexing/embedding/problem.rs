@@ -6,11 +6,12 @@ use ipusim_graph::Graph;
 
 use super::{
     options::EmbeddingOptions,
-    partition::{Blocks, LOOKUP},
+    partition::{Blocks, LOOKUP, coarse_splits},
 };
+use crate::Planner;
 
 /// Each pass adds steps to the program.
-pub const MOST_PASSES: usize = 1024;
+const MOST_PASSES: usize = 1024;
 
 /// Where the table is before the op.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,6 +40,7 @@ pub struct Problem {
     pub budget: usize,
     pub splits: [Option<usize>; 4],
     pub passes: Option<usize>,
+    pub planner: Planner,
 }
 
 impl Problem {
@@ -79,6 +81,7 @@ impl Problem {
             budget: (graph.target().tile_bytes as f64 * proportion) as usize,
             splits,
             passes,
+            planner: options.planner,
         })
     }
 
@@ -91,6 +94,30 @@ impl Problem {
     /// Whether the table is already where a plan with these `blocks` keeps it.
     pub fn lies_in(&self, blocks: Blocks) -> bool {
         self.home == Home::Planned(blocks.home(self.shape[1]))
+    }
+
+    /// The blocks that leave the table where it is.
+    pub fn resident_blocks(&self) -> impl Iterator<Item = Blocks> {
+        let rows = self.shape[1];
+        let home = if let Home::Planned(home) = self.home { Some(home) } else { None };
+        let shared = home.map(|home| Blocks { rows, lookup_parts: rows.div_ceil(home.rows), ..home });
+        home.into_iter().chain(shared).filter(|&blocks| self.lies_in(blocks))
+    }
+
+    /// Whether a plan may have these `blocks`.
+    pub fn allows(&self, blocks: Blocks) -> bool {
+        let most_parts = match self.update {
+            Some(UpdateOp::Set) => 1,
+            // A table that is in place may stay there, though this op has too few lookups to give each part one.
+            _ if self.lies_in(blocks) => blocks.lookup_parts,
+            _ => self.splits[LOOKUP].unwrap_or(self.lookups.max(1)),
+        };
+        blocks.rows <= self.most_rows && blocks.lookup_parts <= most_parts
+    }
+
+    /// The numbers of passes worth trying with these `blocks`, the fewest first.
+    pub fn serial_splits(&self, blocks: Blocks) -> impl Iterator<Item = usize> {
+        coarse_splits(self.passes, self.lookups.div_ceil(blocks.lookup_parts).clamp(1, MOST_PASSES))
     }
 }
 

@@ -1,18 +1,22 @@
 //! The vertices of a planned update.
 
-use ipusim_codelets::indexing::{MergePartials, MultiUpdate, MultiUpdateOp, ScaledMultiUpdateOp};
+use ipusim_codelets::indexing::{MultiUpdate, MultiUpdateOp, ScaledMultiUpdateOp};
 use ipusim_core::{Array, Code, DType, Element, Error, Result, Scalar, ensure, f16, with_element};
 use ipusim_graph::{Layout, Op, Tensor, Vertices};
 
 use super::{
-    choose::{only_update, prepare, shape_of},
-    partition::{COLUMN, GROUP, LOOKUP, Partition, ROW},
+    choose::{only_update, prepare, shape_of, within_memory},
+    merge::merge,
+    partition::{LOOKUP, Partition, ROW},
     problem::{check_width, refuse_split_overwrite},
 };
 use crate::{
-    Operand,
+    Operand, Planner,
     indexing::{IndexOptions, Update, UpdateOp, offsets::Offsets},
 };
+
+/// PopLibs copies the updates to the plan's layout before it sends them to this many blocks of rows, or more.
+pub const LEAST_ROW_PARTS_TO_REARRANGE: usize = 4;
 
 /// Combines `updates` with the rows of `table` that `offsets` name. Both are divided among the groups in
 /// order, whatever their shapes. Misses are dropped.
@@ -24,44 +28,52 @@ pub fn update(
     how: &Update,
     options: &IndexOptions,
 ) -> Result<()> {
-    let [groups, rows, width] = shape_of(table);
-    let dtype = table.dtype();
+    let [groups, _, width] = shape_of(table);
     let lookups = offsets.rows.len() / groups.max(1);
-    let partial_type = how.partials.unwrap_or(dtype);
-    check(how, dtype)?;
+    check(how, table.dtype())?;
     if table.is_empty() || lookups == 0 {
         return Ok(());
     }
+    let updates = updates.reshape(&[groups, lookups, width])?;
+    let offsets = offsets.rows.reshape(&[groups, lookups])?;
+    let how = how.clone();
+    let nothing = within_memory(op, [table, &updates, &offsets], options, move |op, operands, options| {
+        planned_update(op, operands, &how, options)?;
+        op.temporary("nothing", DType::Uint32, &[0], &Layout::single(0, op.tiles().start))
+    });
+    nothing.map(drop)
+}
+
+fn planned_update(
+    op: &mut Op,
+    [table, updates, offsets]: &[Tensor; 3],
+    how: &Update,
+    options: &IndexOptions,
+) -> Result<()> {
+    let [groups, rows, width] = shape_of(table);
+    let dtype = table.dtype();
+    let lookups = offsets.shape()[1];
+    let partial_type = how.partials.unwrap_or(dtype);
     let partition = prepare(op, table, lookups, options, only_update(how.op).partials(partial_type))?;
     let copies = partition.parts[LOOKUP];
     if how.op == UpdateOp::Set {
         refuse_split_overwrite(copies)?;
     }
-    let updates = updates.reshape(&[groups, lookups, width])?;
-    op.lay_out(&updates, &partition.slices(lookups, &[LOOKUP, ROW]));
-    let scan = Scan { partition: &partition, offsets: offsets.rows.reshape(&[groups, lookups])?, op: how.op };
+    op.lay_out(updates, &partition.slices(lookups, &[LOOKUP, ROW]));
+    let scan = Scan { partition: &partition, offsets, op: how.op };
     // With one tile for each block and nothing to widen, the table is updated in place.
     if copies == 1 && partial_type == dtype {
-        return scan.run(op, (table, &partition.table_blocks()), &updates, how.scale.as_ref());
+        return scan.run(op, (table, &partition.table_blocks()), updates, how.scale.as_ref());
     }
 
     // Each tile that shares a block's lookups updates a blank copy of it, and the copies are merged.
-    let partials_by = |copy: &[usize], row: &[usize]| {
-        partition.layout(&[(copies, copy), (groups, &[GROUP]), (rows, row), (width, &[COLUMN])])
-    };
-    let blocks = partials_by(&[LOOKUP], &[ROW]);
+    let blocks = partition.own_blocks();
     let partials = op.temporary("partials", partial_type, &[copies, groups, rows, width], &blocks)?;
     crate::fill(op, &partials, identity(how.op, partial_type))?;
-    let updates = if partial_type == dtype { updates } else { crate::cast(op, &updates, partial_type)? };
+    let updates = crate::as_type(op, updates, partial_type)?;
     scan.run(op, (&partials, &blocks), &updates, None)?;
-
-    let home = partition.table_home([groups, rows, width]);
-    let merge = Vertices::of::<MergePartials>(&home)
-        .connect("base_t", table, &home)
-        .connect("partials", &partials, &partials_by(&[], &[ROW, LOOKUP]))
-        .connect_whole("scale", &scale_tensor(op, how.scale.as_ref(), dtype)?)
-        .set("op", how.op);
-    op.run("merge partials", [merge])
+    let scale = scale_tensor(op, how.scale.as_ref(), dtype)?;
+    merge(op, &partition, table, &partials, how.op, &scale)
 }
 
 fn check(Update { op, scale, partials }: &Update, dtype: DType) -> Result<()> {
@@ -112,7 +124,7 @@ fn scale_tensor(op: &mut Op, scale: Option<&Operand>, dtype: DType) -> Result<Te
 /// The passes over a list of lookups.
 struct Scan<'a> {
     partition: &'a Partition,
-    offsets: Tensor,
+    offsets: &'a Tensor,
     op: UpdateOp,
 }
 
@@ -141,12 +153,23 @@ impl Scan<'_> {
                     &self.offsets.slice(pass.clone(), 1)?,
                     &partition.offsets(pass.len(), &[LOOKUP]),
                 )
-                .connect("sub_t", &updates.slice(pass, 1)?, &rows)
+                .connect("sub_t", &self.arrange(op, updates.slice(pass, 1)?)?, &rows)
                 .connect("base_t", base, blocks);
             let rows_on = |tile| partition.block_on(tile)[..2].iter().product();
             let vertices = partition.share_rows(partition.name_rows(vertices), op.target(), dtype, rows_on);
             op.run("update", [vertices])?;
         }
         Ok(())
+    }
+
+    /// One pass's `updates`, where they are sent from.
+    fn arrange(&self, op: &mut Op, updates: Tensor) -> Result<Tensor> {
+        let partition = self.partition;
+        if partition.planner != Planner::Poplibs || partition.parts[ROW] < LEAST_ROW_PARTS_TO_REARRANGE {
+            return Ok(updates);
+        }
+        let layout = partition.slices(updates.shape()[1], &[LOOKUP, ROW]);
+        let arranged = op.temporary("updates", updates.dtype(), updates.shape(), &layout)?;
+        op.copy(&updates, &arranged).map(|()| arranged)
     }
 }
