@@ -1,6 +1,6 @@
 //! What the tests of ops share: generated chips and placements, a sanitized run, and plain references.
 
-use ipusim::{Array, DType, Engine, EngineOptions, Graph, Result, Summary, Target, Tensor};
+use ipusim::{Array, DType, Engine, EngineOptions, Executable, Graph, Result, Summary, Target, Tensor};
 use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed},
@@ -54,7 +54,7 @@ fn place(graph: &mut Graph, tensor: &Tensor, placement: Placement) -> Result<()>
     }
 }
 
-/// Runs `build` on the inputs, under the sanitizer.
+/// Runs `build` on the inputs, under the sanitizer. A run for timing only must take the same cycles.
 pub fn evaluate<const INPUTS: usize>(
     target: Target,
     inputs: [(&Array, Placement); INPUTS],
@@ -68,11 +68,16 @@ pub fn evaluate<const INPUTS: usize>(
     }
     let result = build(&mut graph, std::array::from_fn(|number| &tensors[number]))?;
     graph.output("out", &result)?;
-    let mut engine = Engine::with_options(&graph, EngineOptions::default().sanitize(true))?;
-    for (number, (array, _)) in inputs.into_iter().enumerate() {
-        engine.write(&format!("in{number}"), array)?;
-    }
-    let summary = engine.run()?;
+    let executable = Executable::new(&graph)?;
+    let run = |options| {
+        let mut engine = Engine::load(executable.clone(), options)?;
+        for (number, (array, _)) in inputs.into_iter().enumerate() {
+            engine.write(&format!("in{number}"), array)?;
+        }
+        engine.run().map(|summary| (engine, summary))
+    };
+    let (engine, summary) = run(EngineOptions::default().sanitize(true))?;
+    assert_eq!(run(EngineOptions::default().timing_only(true))?.1.cycles, summary.cycles);
     Ok((engine.read("out")?, summary))
 }
 

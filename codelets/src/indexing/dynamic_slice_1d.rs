@@ -7,7 +7,7 @@ use super::window::{Direction, Window};
 
 /// Copies `num_sub_elements` rows of `base_t`, from row `offset` on, wrapping at the end.
 #[derive(Codelet)]
-#[codelet(supervisor, types(all))]
+#[codelet(supervisor, timed_by(offset), types(all))]
 pub struct DynamicSlice1D<'tile, T: Element = f32> {
     /// The first row. If it is past the end, nothing is copied.
     offset: Input<'tile, u32>,
@@ -28,7 +28,9 @@ impl<T: Element> Compute for DynamicSlice1D<'_, T> {
         let window = Window::new(*self.offset, self.num_base_elements, self.num_sub_elements as usize);
         let width = self.region_size as usize;
         window.copy_flat((self.base_t.len(), self.sub_t.len()), width, |base, sub| {
-            self.sub_t[sub].copy_from_slice(&self.base_t[base]);
+            if worker.needs_values() {
+                self.sub_t[sub].copy_from_slice(&self.base_t[base]);
+            }
         })?;
         Ok(window.flat_cost(worker.target(), Direction::Slice, T::DTYPE, width))
     }

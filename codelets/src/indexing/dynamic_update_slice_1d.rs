@@ -7,7 +7,7 @@ use super::window::{Direction, Window};
 
 /// Copies the rows of `sub_t` into `base_t`, from row `offset` on, wrapping at the end.
 #[derive(Codelet)]
-#[codelet(supervisor, types(all))]
+#[codelet(supervisor, timed_by(offset), types(all))]
 pub struct DynamicUpdateSlice1D<'tile, T: Element = f32> {
     /// The first row. If it is past the end, nothing is copied.
     offset: Input<'tile, u32>,
@@ -28,7 +28,9 @@ impl<T: Element> Compute for DynamicUpdateSlice1D<'_, T> {
         let window = Window::new(*self.offset, self.num_base_elements, self.num_sub_elements as usize);
         let width = self.region_size as usize;
         window.copy_flat((self.base_t.len(), self.sub_t.len()), width, |base, sub| {
-            self.base_t[base].copy_from_slice(&self.sub_t[sub]);
+            if worker.needs_values() {
+                self.base_t[base].copy_from_slice(&self.sub_t[sub]);
+            }
         })?;
         Ok(window.flat_cost(worker.target(), Direction::Update, T::DTYPE, width))
     }

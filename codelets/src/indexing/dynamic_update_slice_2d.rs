@@ -7,7 +7,7 @@ use super::window::{Direction, Window, copy_row};
 
 /// Copies the rows of `sub_t` into each region of `base_t`, from row `offset` on, wrapping at the end.
 #[derive(Codelet)]
-#[codelet(types(all))]
+#[codelet(timed_by(offset), types(all))]
 pub struct DynamicUpdateSlice2D<'tile, T: Element = f32> {
     /// The first row. If it is past the end, nothing is copied.
     offset: Input<'tile, u32>,
@@ -27,7 +27,7 @@ impl<T: Element> Compute for DynamicUpdateSlice2D<'_, T> {
     fn compute(&mut self, worker: Worker) -> Result<Cost> {
         let window = Window::new(*self.offset, self.num_base_elements, self.num_sub_elements.into());
         window.copy_lists((self.base_t.len(), self.sub_t.len()), self.num_regions.into(), |base, sub| {
-            copy_row(worker.target(), Direction::Update, &self.sub_t[sub], &mut self.base_t[base])
+            copy_row(worker, Direction::Update, &self.sub_t[sub], &mut self.base_t[base])
         })
     }
 }

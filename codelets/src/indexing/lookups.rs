@@ -190,7 +190,12 @@ impl Lookups<'_> {
                 if row < rows.len() {
                     let base = (first_row + row) * width;
                     let sub = position * width;
-                    visit(base + columns.start..base + columns.end, sub + columns.start..sub + columns.end);
+                    if worker.needs_values() {
+                        visit(
+                            base + columns.start..base + columns.end,
+                            sub + columns.start..sub + columns.end,
+                        );
+                    }
                     hits += 1;
                     if let Some(copy) = ragged {
                         let [from, to] =

@@ -7,7 +7,7 @@ use super::lookups::{ScanCost, Share, lookups};
 
 /// Copies the row of `base_t` that each offset names to `sub_t`. A miss leaves its row as it was.
 #[derive(Codelet)]
-#[codelet(multi_worker, types(all))]
+#[codelet(multi_worker, timed_by(offsets), types(all))]
 pub struct MultiSlice<'tile, T: Element = f32> {
     /// The row for each lookup. Those outside this vertex's rows are passed over.
     offsets: Input<'tile, [u32]>,

@@ -7,7 +7,7 @@ use super::lookups::{ScanCost, Share, lookups};
 
 /// Copies each row of `sub_t` over the row of `base_t` that its offset names. The last duplicate wins.
 #[derive(Codelet)]
-#[codelet(multi_worker, types(all))]
+#[codelet(multi_worker, timed_by(offsets), types(all))]
 pub struct MultiUpdate<'tile, T: Element = f32> {
     /// The row for each lookup. Those outside this vertex's rows are passed over.
     offsets: Input<'tile, [u32]>,

@@ -10,7 +10,7 @@ use super::{
 
 /// Combines each row of `sub_t`, in order, with the row of `base_t` that its offset names.
 #[derive(Codelet)]
-#[codelet(multi_worker, types(f32, f16, i32, u32))]
+#[codelet(multi_worker, timed_by(offsets), types(f32, f16, i32, u32))]
 pub struct MultiUpdateOp<'tile, T: Accumulator = f32> {
     /// The row for each lookup. Those outside this vertex's rows are passed over.
     offsets: Input<'tile, [u32]>,

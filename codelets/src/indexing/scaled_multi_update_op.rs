@@ -10,7 +10,7 @@ use super::{
 
 /// Adds `scale` times each row of `sub_t`, in order, to the row of `base_t` that its offset names.
 #[derive(Codelet)]
-#[codelet(multi_worker, types((f32, f32), (f16, f16), (f16, f32), (i32, i32), (u32, u32)))]
+#[codelet(multi_worker, timed_by(offsets), types((f32, f32), (f16, f16), (f16, f32), (i32, i32), (u32, u32)))]
 pub struct ScaledMultiUpdateOp<'tile, T: Accumulator = f32, S: Accumulator<Wide = T::Wide> = T> {
     /// The row for each lookup. Those outside this vertex's rows are passed over.
     offsets: Input<'tile, [u32]>,

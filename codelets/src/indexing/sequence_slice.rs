@@ -14,7 +14,7 @@ const WORD_SLOTS: u64 = 2;
 /// For each entry, copies `n_elements_t` rows from `src_offset_t` on to `dst_offset_t` on. Rows that are
 /// outside either block are left out.
 #[derive(Codelet)]
-#[codelet(supervisor, types(all))]
+#[codelet(supervisor, timed_by(src_offset_t, dst_offset_t, n_elements_t), types(all))]
 pub struct SequenceSlice<'tile, T: Element = f32> {
     /// A block of the source's rows.
     #[codelet(align = 4)]
@@ -58,7 +58,7 @@ impl<T: Element> Compute for SequenceSlice<'_, T> {
         let round_len = if (width * size_of::<T>()).is_multiple_of(word) { worker.count() } else { 1 };
         let mut cost = Cost::supervisor(SETUP_CYCLES) + Cost::supervisor(ENTRY_CYCLES) * entries;
         for round in (0..entries).step_by(round_len) {
-            let copied = (round..entries.min(round + round_len)).map(|entry| self.copy(entry, width));
+            let copied = (round..entries.min(round + round_len)).map(|entry| self.copy(worker, entry, width));
             cost += Cost::slots(WORD_SLOTS) * (copied.fold(0, usize::max) * size_of::<T>()).div_ceil(word);
         }
         Ok(cost)
@@ -67,7 +67,7 @@ impl<T: Element> Compute for SequenceSlice<'_, T> {
 
 impl<T: Element> SequenceSlice<'_, T> {
     /// Copies one entry, and returns how many elements that was.
-    fn copy(&mut self, entry: usize, width: usize) -> usize {
+    fn copy(&mut self, worker: Worker, entry: usize, width: usize) -> usize {
         let from = i64::from(self.src_offset_t[entry]) - i64::from(self.src_first);
         let to = i64::from(self.dst_offset_t[entry]) - i64::from(self.dst_first);
         let begin = 0.max(-from).max(-to);
@@ -77,7 +77,9 @@ impl<T: Element> SequenceSlice<'_, T> {
             return 0;
         }
         let [from, to, len] = [from + begin, to + begin, rows].map(|rows| rows as usize * width);
-        self.dst_t[to..to + len].copy_from_slice(&self.src_t[from..from + len]);
+        if worker.needs_values() {
+            self.dst_t[to..to + len].copy_from_slice(&self.src_t[from..from + len]);
+        }
         len
     }
 }

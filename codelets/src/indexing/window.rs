@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ipusim_core::{DType, Element, Result, Target, ensure};
-use ipusim_sim::codelet::Cost;
+use ipusim_sim::codelet::{Cost, Worker};
 
 use super::checks::expect_rows;
 use super::copy_cycles::RowCopy;
@@ -120,7 +120,7 @@ fn flat_setup_slots(dtype: DType) -> usize {
 
 /// Copies one row of a list, and returns the cost.
 pub fn copy_row<T: Element>(
-    target: &Target,
+    worker: Worker,
     direction: Direction,
     source: &[T],
     destination: &mut [T],
@@ -128,7 +128,9 @@ pub fn copy_row<T: Element>(
     let width = source.len();
     let room = destination.len();
     ensure!(width == room, OutOfBounds, "a row of {width} elements is paired with one of {room}");
-    destination.copy_from_slice(source);
-    let copy = RowCopy::new(T::DTYPE.size(), width).slots(target);
+    if worker.needs_values() {
+        destination.copy_from_slice(source);
+    }
+    let copy = RowCopy::new(T::DTYPE.size(), width).slots(worker.target());
     Ok(Cost::slots((LIST_ROW_SLOTS + direction as usize + copy) as u64))
 }

@@ -2,7 +2,7 @@
 
 use ipusim::{
     DType::{Float8E4M3Fnuz, Float8E5M2Fnuz, Float16, Float32},
-    ops::ConvOptions,
+    ops::{ConvOptions, IndexOptions, UpdateOp},
 };
 use proptest::{prelude::*, sample::select};
 
@@ -60,5 +60,47 @@ fn what_would_lose_a_scale_is_refused() -> Result<()> {
         ops::conv(&mut graph, &a, &b, &ConvOptions::default()).map(drop),
     ];
     insta::assert_snapshot!(errors.map(|error| error.unwrap_err().message().to_owned()).join("\n"));
+    Ok(())
+}
+
+#[test]
+fn indexing_moves_them_with_their_scale() -> Result<()> {
+    type Index = fn(&mut Graph, &Tensor, &Tensor, &IndexOptions) -> Result<Tensor>;
+    let ways: [Index; 6] = [
+        |graph, x, at, options| ops::multi_slice(graph, x, at, options),
+        |graph, x, at, options| ops::take(graph, x, at, 1, options),
+        |graph, x, at, options| ops::dynamic_slice(graph, x, at, &[0, 1], &[2, 3], options),
+        |graph, x, at, options| {
+            let rows = ops::multi_slice(graph, x, at, options)?;
+            ops::multi_update(
+                graph,
+                x,
+                &ipusim::concat(&[rows.slice(1..2, 0)?, rows.slice(0..1, 0)?], 0)?,
+                at,
+                UpdateOp::Set,
+                options,
+            )
+            .map(|()| x.clone())
+        },
+        |graph, x, at, options| {
+            let window = ops::dynamic_slice(graph, x, at, &[1, 0], &[2, 2], options)?;
+            ops::dynamic_update(graph, x, &window, at, &[0, 1], options).map(|()| x.clone())
+        },
+        |graph, x, at, options| {
+            ops::scatter_nd(graph, x, &at.reshape(&[2, 1])?, &x.slice(0..2, 0)?, UpdateOp::Set, options)
+        },
+    ];
+    for index in ways {
+        let through = |dtype: DType| {
+            sanitized(|graph| {
+                let x = graph.constant(whole_numbers(Float32, &[9, 7], 1))?;
+                let x = ops::cast_scaled(graph, &x, dtype, if dtype.is_float8() { 2 } else { 0 })?;
+                let at = graph.constant(vec![4_u32, 2])?;
+                let found = index(graph, &x, &at, &IndexOptions::default())?;
+                ops::cast(graph, &found, Float32)
+            })
+        };
+        assert_eq!(through(Float8E5M2Fnuz)?, through(Float16)?);
+    }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Float controls, random numbers and 8-bit floats, and runs that skip arithmetic.
+//! Float controls, random numbers and 8-bit floats.
 
 mod controls;
 mod float8;

@@ -59,12 +59,19 @@ fn run(model: &Model, inputs: &[Data]) -> Result<(Vec<Array>, Summary)> {
 fn run_with(model: &Model, options: &LoadOptions, inputs: &[Data]) -> Result<(Vec<Array>, Summary)> {
     let mut graph = small_graph();
     let ports = model.load(&mut graph, options)?;
-    let mut engine = Engine::with_options(&graph, EngineOptions::default().sanitize(true).threads(1))?;
-    for (port, data) in ports.inputs.iter().zip(inputs) {
-        engine
-            .write(port.name(), Array::from_fn(port.tensor().dtype(), &data.shape, |at| data.values[at])?)?;
-    }
-    let summary = engine.run()?;
+    let executable = ipusim::Executable::new(&graph)?;
+    let run = |options: EngineOptions| {
+        let mut engine = Engine::load(executable.clone(), options.threads(1))?;
+        for (port, data) in ports.inputs.iter().zip(inputs) {
+            engine.write(
+                port.name(),
+                Array::from_fn(port.tensor().dtype(), &data.shape, |at| data.values[at])?,
+            )?;
+        }
+        engine.run().map(|summary| (engine, summary))
+    };
+    let (engine, summary) = run(EngineOptions::default().sanitize(true))?;
+    assert_eq!(run(EngineOptions::default().timing_only(true))?.1.cycles, summary.cycles);
     Ok((ports.outputs.iter().map(|port| engine.read(port.name()).unwrap()).collect(), summary))
 }
 

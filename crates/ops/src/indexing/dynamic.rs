@@ -30,7 +30,9 @@ pub fn dynamic_slice(
             return crop(tensor, &shape);
         }
         let cuts = Window::along_each(op, tensor, offsets, dims, &shape, options)?;
-        cuts.iter().try_fold(tensor.clone(), |outer, cut| cut.read(op, &outer, options))
+        cuts.iter()
+            .try_fold(tensor.float8_as_bytes(), |outer, cut| cut.read(op, &outer, options))?
+            .reinterpret_like(tensor)
     })
 }
 
@@ -54,7 +56,7 @@ pub fn dynamic_update(
             return Ok(());
         }
         let cuts = Window::along_each(op, tensor, offsets, dims, &shape, options)?;
-        write_through(op, tensor, window, &cuts, options)
+        write_through(op, &tensor.float8_as_bytes(), &window.float8_as_bytes(), &cuts, options)
     })
 }
 

@@ -125,7 +125,8 @@ fn copy_to_update(
         lookups,
         reduction,
         options,
-    )?;
+    )?
+    .reinterpret_like(table)?;
     op.copy(table, &copy)?;
     Ok(copy)
 }

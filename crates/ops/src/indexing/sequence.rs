@@ -33,6 +33,7 @@ pub fn sequence_slice(
         let alike = !from.is_empty() && from.get(1..) == to.get(1..);
         ensure!(alike, ShapeMismatch, "shapes {from:?} and {to:?} must be rows of one shape");
         check_type("source", source, destination)?;
+        let [source, destination] = &[source, destination].map(Tensor::float8_as_bytes);
         let mut list = |name, tensor| {
             check_shape(name, tensor, &[lengths.len()])?;
             unsigned(op, name, tensor)

@@ -31,7 +31,7 @@ pub fn check_type(name: &str, tensor: &Tensor, table: &Tensor) -> Result<()> {
     let actual = tensor.dtype();
     let wanted = table.dtype();
     ensure!(actual == wanted, TypeMismatch, "`{name}` is {actual}, but is written to a tensor of {wanted}");
-    Ok(())
+    tensor.check_same_scale(table, "copy")
 }
 
 /// The view with dimension `from` moved to position `to`.

@@ -18,6 +18,9 @@ use crate::{
 /// The `[groups, lookups, width]` rows of `table` that `offsets` name. Those are divided among the groups in
 /// order, whatever their shape. Misses give zeros.
 pub fn slice(op: &mut Op, table: &Tensor, offsets: &Offsets, options: &IndexOptions) -> Result<Tensor> {
+    if table.dtype().is_float8() {
+        return slice(op, &table.float8_as_bytes(), offsets, options)?.reinterpret_like(table);
+    }
     let [groups, _, width] = shape_of(table);
     let lookups = offsets.rows.len() / groups.max(1);
     if table.is_empty() || lookups == 0 {

@@ -34,7 +34,8 @@ pub fn update(
     if table.is_empty() || lookups == 0 {
         return Ok(());
     }
-    let updates = updates.reshape(&[groups, lookups, width])?;
+    let table = &table.float8_as_bytes();
+    let updates = updates.float8_as_bytes().reshape(&[groups, lookups, width])?;
     let offsets = offsets.rows.reshape(&[groups, lookups])?;
     let how = how.clone();
     let nothing = within_memory(op, [table, &updates, &offsets], options, move |op, operands, options| {
