@@ -64,6 +64,24 @@ def supersteps(rounds: int = 5000) -> Workload:
     return Workload(HERE / "supersteps.star", inputs, native, flags=["--set", f"rounds={rounds}"])
 
 
+def training() -> Workload:
+    def native(data: Inputs) -> Any:
+        x, first, second = data["x"], data["first"].copy(), data["second"].copy()
+        for _ in range(1000):
+            hidden = np.maximum(x @ first, 0)
+            scores = hidden @ second
+            odds = np.exp(scores - scores.max(1, keepdims=True))
+            error = odds / odds.sum(1, keepdims=True) - data["labels"]
+            hidden_grad = np.where(hidden > 0, error @ second.T, 0)
+            second -= 0.001 * (hidden.T @ error)
+            first -= 0.001 * (x.T @ hidden_grad)
+        return first
+
+    labels = np.eye(10, dtype=np.float32)[generator.integers(10, size=64)]
+    inputs = {"x": floats(64, 784), "labels": labels, "first": floats(784, 128) / 28, "second": floats(128, 10) / 11}
+    return Workload(HERE / "training.star", inputs, native)
+
+
 def vertices(count: int) -> Workload:
     return Workload(HERE / "vertices.star", {"rows": floats(count, 8)}, lambda data: data["rows"])
 
@@ -123,6 +141,7 @@ RACES: dict[str, Callable[[], Workload]] = {
     "Matmul: 2048³, float": matmul,
     "Gather: 32,768 rows of 512": gather,
     "10,000 supersteps, 64 floats on each tile": supersteps,
+    "Training: 1,000 steps of 784-128-10, batch 64": training,
     "all-MiniLM-L6-v2, 128 tokens": minilm,
     "ResNet-50, one image": resnet50,
 }
