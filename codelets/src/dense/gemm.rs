@@ -3,7 +3,7 @@
 //! Every output is one chain of fused multiply-adds in order of depth. Vectors run across outputs, so the
 //! result does not depend on their width.
 
-use std::ops::Range;
+use std::{cell::RefCell, ops::Range};
 
 use pulp::{Arch, Simd, WithSimd};
 
@@ -29,7 +29,7 @@ pub struct Product<'block> {
 
 impl Product<'_> {
     pub fn run(self) {
-        Arch::new().dispatch(self);
+        PANEL.with_borrow_mut(|panel| Arch::new().dispatch(Kernel(Product { ..self }, panel)));
     }
 
     /// Computes up to `VECTORS` vectors of columns, from `first_column` on.
@@ -118,17 +118,29 @@ pub(super) fn store<S: Simd, const VECTORS: usize>(simd: S, vectors: [S::f32s; V
     }
 }
 
-impl WithSimd for Product<'_> {
+/// Room for a panel, two of the widest vectors across.
+#[repr(align(64))]
+struct Panel([f32; 2 * 16 * PANEL_DEPTH]);
+
+thread_local! {
+    /// Clearing one on the stack would take longer than a small product.
+    static PANEL: RefCell<Panel> = const { RefCell::new(Panel([0.0; _])) };
+}
+
+struct Kernel<'block>(Product<'block>, &'block mut Panel);
+
+impl WithSimd for Kernel<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(mut self, simd: S) {
-        let mut panel = [simd.splat_f32s(0.0); 2 * PANEL_DEPTH];
-        for first_column in (0..self.columns).step_by(2 * S::F32_LANES) {
-            if self.columns - first_column > S::F32_LANES {
-                self.strip::<S, 2>(simd, first_column, &mut panel);
+    fn with_simd<S: Simd>(self, simd: S) {
+        let (panel, _) = S::as_mut_simd_f32s(&mut self.1.0);
+        let mut product = self.0;
+        for first_column in (0..product.columns).step_by(2 * S::F32_LANES) {
+            if product.columns - first_column > S::F32_LANES {
+                product.strip::<S, 2>(simd, first_column, panel);
             } else {
-                self.strip::<S, 1>(simd, first_column, &mut panel);
+                product.strip::<S, 1>(simd, first_column, panel);
             }
         }
     }

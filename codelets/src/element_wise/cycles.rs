@@ -83,7 +83,7 @@ impl Loop {
     }
 
     /// The slots of the slowest worker, after the set-up, when they take turns at `len` elements.
-    #[inline]
+    #[inline(always)]
     fn shared(self, target: &Target, dtype: DType, len: usize) -> u64 {
         let Some(tails) = self.tails else { return self.over(target, dtype, share(target, len)) };
         let width = self.width(target, dtype);

@@ -35,14 +35,16 @@ impl Destinations<'_> {
     }
 
     /// Drafts a file for each output of the run that has ended. Streams were drafted as it went.
-    pub fn draft_outputs(self, drafts: &mut Drafts, outputs: &[Output], engine: &Engine) -> Result<()> {
+    pub fn draft_outputs(self, drafts: &mut Drafts, outputs: &[Output], engine: &mut Engine) -> Result<()> {
         let Some(folder) = self.folder else { return Ok(()) };
         let _span = tracing::info_span!("save outputs").entered();
         outputs.iter().try_for_each(|output| match output {
-            Output::Dense { name, int64 } => {
+            Output::Dense { name, int64: false } => {
+                drafts.write(&path_of(output, folder), |file| engine.write_npy(name, file))
+            }
+            Output::Dense { name, .. } => {
                 let array = engine.read(name)?;
-                let write = if *int64 { write_npy_as_int64 } else { files::write_npy };
-                drafts.write(&path_of(output, folder), |file| write(file, &array))
+                drafts.write(&path_of(output, folder), |file| write_npy_as_int64(file, &array))
             }
             Output::Stream { .. } => Ok(()),
             Output::Sparse { name, tensor } => {

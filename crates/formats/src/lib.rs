@@ -17,7 +17,7 @@ mod npy;
 
 pub use input::{bad_file, read_target, read_text};
 pub use matrix_market::{read_matrix_market, write_matrix_market};
-pub use npy::{ArrayFile, HostArray, Items, NpyWriter, write_npy, write_npy_as_int64};
+pub use npy::{ArrayFile, HostArray, Items, NpyWriter, write_npy, write_npy_as_int64, write_npy_header};
 
 #[cfg(test)]
 fn seeded_cases() -> proptest::test_runner::Config {

@@ -104,6 +104,14 @@ impl Engine {
         self.inner.read(name).cloned()
     }
 
+    /// Writes the output `name` as a .npy file, even if the run left it on the tiles.
+    #[doc(hidden)]
+    pub fn write_npy(&mut self, name: &str, file: &mut dyn std::io::Write) -> std::io::Result<()> {
+        let port = &self.inner.executable().ports.outputs[name];
+        ipusim_formats::write_npy_header(file, port.dtype, &port.shape)?;
+        self.inner.read_in_parts(name, |bytes| file.write_all(bytes))
+    }
+
     /// The last run's outputs, in order of name.
     pub fn outputs(&self) -> impl Iterator<Item = (&str, &Array)> {
         self.inner.outputs()

@@ -112,7 +112,7 @@ impl Variant {
     }
 
     /// Runs the kernel, which it must have. A panic becomes an error.
-    #[inline]
+    #[inline(always)]
     pub fn run(&self, mut frame: Frame<'_, '_>) -> Result<Cost> {
         let Body::Kernel(kernel) = &self.body else { panic!("a routine runs only in a tile's image") };
         if floats::controls().has_traps() {

@@ -18,6 +18,8 @@ use crate::{
 pub struct Host<'a> {
     pub inputs: &'a BTreeMap<String, Array>,
     pub outputs: &'a mut BTreeMap<String, Array>,
+    /// If there is one, it takes the outputs that end the run, by their steps, and they stay on the tiles.
+    pub left: Option<&'a mut BTreeMap<String, usize>>,
     pub remote: &'a mut RemoteMemory,
     pub streams: &'a mut dyn Streams,
     pub observer: &'a mut dyn Observer,
@@ -42,6 +44,8 @@ struct Run<'a, 'run> {
     streams_in_a_row: u64,
     items_read: BTreeMap<&'run str, u64>,
     has_run: Vec<bool>,
+    /// Whether only outputs are to come, so that the tiles will not change again.
+    is_ending: bool,
 }
 
 /// Runs `entry` to its end, or to its first error.
@@ -72,8 +76,20 @@ pub fn run<'a>(
         streams_in_a_row: 0,
         items_read: BTreeMap::new(),
         has_run: vec![false; executable.steps.len()],
+        is_ending: false,
     };
-    run.follow(&entry.program)
+    let can_stay = |instruction: &&Instruction| match **instruction {
+        Instruction::Run(point) => {
+            let step = &executable.steps[executable.points[point].step];
+            matches!(step.action, Action::StreamOut(_)) && !executable.ports.outputs[&step.name].is_stream
+        }
+        _ => false,
+    };
+    let (body, ending) =
+        entry.program.split_at(entry.program.len() - entry.program.iter().rev().take_while(can_stay).count());
+    run.follow(body)?;
+    run.is_ending = true;
+    run.follow(ending)
 }
 
 impl<'run> Run<'_, 'run> {
@@ -173,7 +189,7 @@ impl<'run> Run<'_, 'run> {
             Action::Test(stream) => tested = self.read(stream, || "a branch".to_owned())?.get(0),
             Action::StreamIn(stream) => self.stream_in(&step.name, stream)?,
             Action::StreamOut(_) | Action::Print(_) if self.is_timing_only => {}
-            Action::StreamOut(stream) => self.stream_out(&step.name, stream)?,
+            Action::StreamOut(stream) => self.stream_out(number, &step.name, stream)?,
             Action::Print(stream) => {
                 let array = self.read(stream, || format!("the printed tensor `{}`", step.name))?;
                 self.host.observer.print(&step.name, &array);
@@ -265,7 +281,12 @@ impl<'run> Run<'_, 'run> {
         Ok(())
     }
 
-    fn stream_out(&mut self, name: &str, stream: &'run Stream) -> Result<()> {
+    fn stream_out(&mut self, step: usize, name: &str, stream: &'run Stream) -> Result<()> {
+        if let Some(left) = self.host.left.as_mut().filter(|_| self.is_ending && !self.machine.is_sanitized())
+        {
+            left.insert(name.to_owned(), step);
+            return Ok(());
+        }
         let array = self.read(stream, || format!("output `{name}`"))?;
         if self.executable.ports.outputs[name].is_stream {
             return self.host.streams.write(name, array);

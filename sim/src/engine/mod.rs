@@ -11,7 +11,7 @@ mod remote;
 mod threads;
 mod trace;
 
-use std::{collections::BTreeMap, fmt, num::NonZeroUsize, path::PathBuf, thread};
+use std::{collections::BTreeMap, fmt, io, num::NonZeroUsize, path::PathBuf, thread};
 
 pub use clocks::{Span, Spans, Time};
 use host::ArrayStreams;
@@ -24,7 +24,7 @@ pub use trace::{Breakdown, ChipTrace, Event, LoopTrace, StepTrace, Totals, Trace
 
 use crate::{
     codelet::image::Listing,
-    executable::{BlockKind, Entry, Executable, RemoteBuffer, Trusted},
+    executable::{Action, BlockKind, Entry, Executable, RemoteBuffer, Trusted},
     floats::FloatControls,
     sanitize,
 };
@@ -123,6 +123,7 @@ pub struct RunOptions<'a> {
     streams: Option<&'a mut dyn Streams>,
     observer: Option<&'a mut dyn Observer>,
     recording: Recording,
+    leaves_outputs: bool,
 }
 
 impl<'a> RunOptions<'a> {
@@ -145,6 +146,12 @@ impl<'a> RunOptions<'a> {
     pub fn recording(self, recording: Recording) -> Self {
         Self { recording, ..self }
     }
+
+    /// Keeps no arrays of the outputs that end the run. Only [`Engine::read_in_parts`] gives those.
+    #[doc(hidden)]
+    pub fn leave_outputs(self) -> Self {
+        Self { leaves_outputs: true, ..self }
+    }
 }
 
 impl fmt::Debug for RunOptions<'_> {
@@ -159,6 +166,8 @@ pub struct Engine {
     options: EngineOptions,
     inputs: BTreeMap<String, Array>,
     outputs: BTreeMap<String, Array>,
+    /// The outputs that the last run left on the tiles, and the step of each.
+    left: BTreeMap<String, usize>,
     remote: RemoteMemory,
     trace: Trace,
     /// The cycles of all runs so far.
@@ -196,6 +205,7 @@ impl Engine {
             options,
             inputs: BTreeMap::new(),
             outputs: BTreeMap::new(),
+            left: BTreeMap::new(),
             remote: RemoteMemory::default(),
             trace: Trace::default(),
             clock: 0,
@@ -241,6 +251,22 @@ impl Engine {
         })
     }
 
+    /// Gives `take` the bytes of an output in order. Of one that was [left](RunOptions::leave_outputs) on the tiles, the
+    /// host holds only a part at a time.
+    pub fn read_in_parts(
+        &mut self,
+        name: &str,
+        mut take: impl FnMut(&[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let Some(&step) = self.left.get(name) else {
+            return take(self.read(name).map_err(io::Error::other)?.bytes());
+        };
+        self.machine.start(|machine| match &machine.executable().steps[step].action {
+            Action::StreamOut(stream) => machine.stream_out_in_parts(stream, take),
+            _ => unreachable!("only outputs are left"),
+        })
+    }
+
     /// The last run's outputs, in order of name.
     pub fn outputs(&self) -> impl Iterator<Item = (&str, &Array)> {
         self.outputs.iter().map(|(name, array)| (name.as_str(), array))
@@ -262,14 +288,15 @@ impl Engine {
     /// Runs one entry point, once.
     pub fn run(
         &mut self,
-        RunOptions { entry_point, streams, observer, recording }: RunOptions,
+        RunOptions { entry_point, streams, observer, recording, leaves_outputs }: RunOptions,
     ) -> Result<()> {
         let _span = tracing::info_span!("execute").entered();
         let entry = self.find_entry(entry_point)?;
         self.check_bound(&self.executable().entries[entry], streams.is_some())?;
 
-        let Self { machine, options, inputs, outputs, remote, trace, clock } = self;
+        let Self { machine, options, inputs, outputs, left, remote, trace, clock } = self;
         outputs.clear();
+        left.clear();
         let mut unrecorded = Trace::default();
         let trace = if recording == Recording::Skip { &mut unrecorded } else { trace };
         if recording == Recording::Replace {
@@ -285,6 +312,7 @@ impl Engine {
             let host = control::Host {
                 inputs,
                 outputs,
+                left: leaves_outputs.then_some(left),
                 remote,
                 clock: clock_at_trace_start,
                 streams: match streams {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ipusim_core::DType;
 
-use super::{Exchange, Piece};
+use super::{Exchange, Pattern, Piece};
 use crate::codelet::{Definition, Variant};
 
 /// One static step. On the device it is a superstep: sync, exchange, on-tile copies, compute. A compute set
@@ -79,6 +79,21 @@ impl Stream {
     /// The array's size.
     pub fn bytes(&self) -> usize {
         self.dtype.size() * self.shape.iter().product::<usize>()
+    }
+
+    /// Its pieces in groups, each with the range of the array that it fills. All but the last have at least `least` bytes.
+    pub fn parts(&self, patterns: &[Pattern], least: usize) -> Vec<(&[Piece], Range<usize>)> {
+        let mut parts = Vec::new();
+        let (mut first, mut bytes) = (0, 0..0);
+        for (at, piece) in self.pieces.iter().enumerate() {
+            bytes.end += patterns[piece.pattern as usize].bytes();
+            // Pieces are in order of their first bytes, and fill the array. So if the next starts here, no gap is behind.
+            if self.pieces.get(at + 1).is_none_or(|next| next.flat == bytes.end && bytes.len() >= least) {
+                parts.push((&self.pieces[first..=at], bytes.clone()));
+                (first, bytes.start) = (at + 1, bytes.end);
+            }
+        }
+        parts
     }
 }
 

@@ -3,8 +3,8 @@
 use std::{mem, path::PathBuf};
 
 use clap::{Args, ValueHint};
-use ipusim::{Library, Result, RunOptions, Summary};
-use ipusim_script::Program;
+use ipusim::{Engine, Library, Result, RunOptions, Summary};
+use ipusim_script::{Output, Program};
 
 use super::summary;
 use crate::{
@@ -100,23 +100,28 @@ pub fn run(options: &Options, library: &Library) -> Result<()> {
     if destinations.profile.is_some() {
         signals::defer();
     }
-    let outcome = engine.run_with_options(
-        RunOptions::default().streams(&mut streams).observer(&mut Progress::new("supersteps")),
-    );
-    let profile = || engine.profile().map(|profile| workload.with_sources(&program, profile));
+    // Outputs that need no converting go from the tiles to their files.
+    let are_plain = program
+        .outputs
+        .iter()
+        .all(|it| matches!(it, Output::Dense { int64: false, .. } | Output::Stream { .. }));
+    let run = if are_plain { RunOptions::default().leave_outputs() } else { RunOptions::default() };
+    let outcome =
+        engine.run_with_options(run.streams(&mut streams).observer(&mut Progress::new("supersteps")));
+    let profile = |engine: &Engine| engine.profile().map(|profile| workload.with_sources(&program, profile));
     let summary = match outcome {
         Ok(summary) => summary,
         Err(error) => {
             // These may be what filled the disk.
             drop((streams, drafts));
-            return Err(destinations.salvage(error, profile));
+            return Err(destinations.salvage(error, || profile(&engine)));
         }
     };
     signals::resume();
 
     streams.finish()?;
-    destinations.draft_outputs(&mut drafts, &program.outputs, &engine)?;
-    destinations.commit(drafts, profile)?;
+    destinations.draft_outputs(&mut drafts, &program.outputs, &mut engine)?;
+    destinations.commit(drafts, || profile(&engine))?;
     let outputs = if options.execution.timing_only { &[] } else { &program.outputs[..] };
     options.print(&summary, || summary::of_run(&summary, outputs, destinations.folder))?;
     // The system takes all this back at exit, far faster than dropping would.

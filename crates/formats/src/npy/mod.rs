@@ -16,7 +16,7 @@ use ipusim_core::{Array, Buffer, Code, DType, Error, Result, element_count, text
 use self::{fortran::Batches, header::Header, source::Source};
 pub use self::{
     memory::HostArray,
-    write::{NpyWriter, write_npy, write_npy_as_int64},
+    write::{NpyWriter, write_npy, write_npy_as_int64, write_npy_header},
 };
 use crate::input;
 

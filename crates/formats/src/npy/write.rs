@@ -8,8 +8,13 @@ use super::{element::Stored, header::MAGIC};
 
 /// Writes `array` as a .npy file.
 pub fn write_npy(file: &mut dyn Write, array: &Array) -> io::Result<()> {
-    file.write_all(&header(Stored::Device(array.dtype()), array.shape(), 0)?)?;
+    write_npy_header(file, array.dtype(), array.shape())?;
     file.write_all(array.bytes())
+}
+
+/// Writes what comes before an array's bytes.
+pub fn write_npy_header(file: &mut dyn Write, dtype: DType, shape: &[usize]) -> io::Result<()> {
+    file.write_all(&header(Stored::Device(dtype), shape, 0)?)
 }
 
 /// The same, with its integers widened to 64 bits.

@@ -209,9 +209,10 @@ impl Machine {
                     let subject = Subject { variant, kind, words, target, clock, site: site.as_mut() };
                     self.inspect(subject, part(&set.operands, &vertex.operands), staging, tags, inspector)
                 } else {
-                    let entries = part(&set.operands, &vertex.operands).iter();
-                    // SAFETY: the operands are of one vertex, and are dropped before the next.
-                    operands.extend(entries.map(|entry| unsafe { self.operand(entry, staging) }));
+                    for entry in part(&set.operands, &vertex.operands) {
+                        // SAFETY: the operands are of one vertex, and are dropped before the next.
+                        operands.push(unsafe { self.operand(entry, staging) });
+                    }
                     let cost = match &mut site {
                         Some(site) => site.run(&mut operands, words, target, Mode::Plain),
                         None => {

@@ -7,6 +7,7 @@
 mod compute;
 
 use std::{
+    io,
     ops::Range,
     slice,
     sync::{
@@ -18,7 +19,7 @@ use std::{
 use compute::Lane;
 pub use compute::{Failure, Tally};
 use crossbeam::utils::CachePadded;
-use ipusim_core::Result;
+use ipusim_core::{Buffer, Result};
 
 use super::{
     EngineOptions,
@@ -38,6 +39,8 @@ const TAG: usize = size_of::<Tag>();
 const SHARED_FROM_BYTES: usize = 48 << 10;
 /// The host's overhead for a vertex or a piece, as the bytes that it could move in that time.
 const ITEM_BYTES: usize = 128;
+/// How much of an output goes to a file at a time.
+const PART_BYTES: usize = 1 << 20;
 
 /// A step's work, in items that do not depend on each other. Only [`Machine`] makes one.
 pub struct Job<'run>(Task<'run>);
@@ -242,6 +245,24 @@ impl<'run> Running<'_, 'run> {
         assert!(bytes.len() == stream.bytes() && tags.as_ref().is_none_or(|tags| tags.len() == bytes.len()));
         let tags = tags.map(|tags| Address(tags.as_mut_ptr().cast()));
         self.stream(stream, Direction::Gather, Address(bytes.as_mut_ptr()), tags);
+    }
+
+    /// Reads a view through one buffer, which stays in the host's cache if the view's pieces allow.
+    pub fn stream_out_in_parts(
+        &self,
+        stream: &'run Stream,
+        mut take: impl FnMut(&[u8]) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let parts = stream.parts(&self.executable().patterns, PART_BYTES);
+        let most = parts.iter().map(|(_, bytes)| bytes.len()).max();
+        let mut buffer = Buffer::zeroed(most.unwrap_or(0)).map_err(io::Error::other)?;
+        parts.into_iter().try_for_each(|(pieces, bytes)| {
+            // These pieces touch no other bytes of the array that would start here.
+            let host = Address(buffer.as_mut_ptr().wrapping_sub(bytes.start));
+            let task = Task::Stream { pieces, direction: Direction::Gather, host, tags: None };
+            self.threads.run(Job(task), pieces.len(), bytes.len() >= SHARED_FROM_BYTES);
+            take(&buffer[..bytes.len()])
+        })
     }
 
     fn stream(&self, stream: &'run Stream, direction: Direction, host: Address, tags: Option<Address>) {
