@@ -1,11 +1,12 @@
-use ipusim_core::{DType, Result, ensure, f16};
+use ipusim_core::{DType, Result, Target, ensure, f16};
 use ipusim_sim::{
+    choices,
     codelet::{Codelet, Compute, Cost, Input, Output, Worker},
     floats,
 };
 
 use super::{
-    MatrixUnit,
+    DotProducts, MatrixUnit,
     gemm::Product,
     number::{BLOCK, Number, narrowing, widened},
 };
@@ -43,6 +44,74 @@ impl<T: Number<Wide = f32>, Partial: Number<Wide = f32>> Compute for MatMul<'_, 
             });
         }
         Ok(unit.cost(extents))
+    }
+}
+
+choices! {
+    /// What a tile multiplies with, under PopLibs' names.
+    pub enum MatMulMethod {
+        /// The matrix unit.
+        Amp = "amp",
+        /// The workers' dot products.
+        Hmac = "hmac",
+    }
+}
+
+/// Multiplies a batch of row-major matrices as PopLibs' `matMul` does: by either method, with either operand as the
+/// weights, which load 64 bits at a time.
+///
+/// Half partials are rounded as in `MatMul`, but a dot product only once.
+#[derive(Codelet)]
+#[codelet(supervisor, timed_by(), types((f32, f32), (f16, f32), (f16, f16)))]
+pub struct MatMulPartial<'tile, T: Number<Wide = f32> = f32, Partial: Number<Wide = f32> = f32> {
+    /// The left matrices, `[batch, m, k]`.
+    #[codelet(align = 8)]
+    a: Input<'tile, [T]>,
+    /// The right matrices, `[batch, k, n]`.
+    #[codelet(align = 8)]
+    b: Input<'tile, [T]>,
+    /// The products, `[batch, m, n]`.
+    #[codelet(align = 16, interleaved)]
+    out: Output<'tile, [Partial]>,
+    /// Columns of `a`.
+    k: u32,
+    /// Columns of `b`.
+    n: u32,
+    /// What multiplies.
+    method: MatMulMethod,
+    /// Whether `a` is the weights, and the workers share out the columns of `b`. If not, they share the rows of `a`.
+    swapped: bool,
+}
+
+impl MatMulPartial<'_> {
+    /// The cost of `batch` products of `[m, k]` and `[k, n]`.
+    pub fn cost(
+        target: &Target,
+        [dtype, partials]: [DType; 2],
+        method: MatMulMethod,
+        swapped: bool,
+        [batch, m, k, n]: [usize; 4],
+    ) -> Cost {
+        let extents = if swapped { [batch, n, k, m] } else { [batch, m, k, n] };
+        match method {
+            MatMulMethod::Amp => MatrixUnit::new(target, dtype, partials).with_narrow_loads().cost(extents),
+            MatMulMethod::Hmac => DotProducts::new(target, dtype, partials).cost(extents),
+        }
+    }
+}
+
+impl<T: Number<Wide = f32>, Partial: Number<Wide = f32>> Compute for MatMulPartial<'_, T, Partial> {
+    fn compute(&mut self, worker: Worker) -> Result<Cost> {
+        let target = worker.target();
+        let extents = extents([self.a.len(), self.b.len(), self.out.len()], self.k, self.n)?;
+        let rounds = Partial::DTYPE == DType::Float16 && self.method == MatMulMethod::Amp;
+        let rounding_depth = rounds.then(|| MatrixUnit::new(target, T::DTYPE, Partial::DTYPE).depth);
+        if worker.needs_values() {
+            narrowing(&mut self.out, |out| {
+                multiply(&widened(&self.a), &widened(&self.b), out, extents, rounding_depth)
+            });
+        }
+        Ok(MatMulPartial::cost(target, [T::DTYPE, Partial::DTYPE], self.method, self.swapped, extents))
     }
 }
 
@@ -145,5 +214,14 @@ mod tests {
             Bench::of::<MatMul>().connect("a", a).connect("b", [f16::ONE; 48]).set("k", 48).set("n", 1);
         bench.clone().output::<f16>("out", 1).run().unwrap().assert_within("out", [2048], 0.0);
         bench.output::<f32>("out", 1).run().unwrap().assert_within("out", [2050], 0.0);
+    }
+
+    #[test]
+    fn every_method_gives_the_product() {
+        for (method, swapped) in [("amp", false), ("amp", true), ("hmac", false), ("hmac", true)] {
+            let bench = Bench::of::<MatMulPartial>().connect("a", [1.0_f32, 2.0]).output::<f32>("out", 2);
+            let bench = bench.connect("b", [1.0_f32, 0.0, 3.0, -1.0]).set("k", 2).set("n", 2);
+            bench.set("method", method).set("swapped", swapped).run().unwrap().assert_close("out", [7, -2]);
+        }
     }
 }

@@ -1,15 +1,14 @@
 //! The shape and the timing of the matrix unit.
 //!
-//! The counts are those of PopLibs' assembly for `ConvPartial1x1Out`, with 128-bit loads of weights, as the interpreter
-//! runs it. None is fitted.
+//! The counts are those of PopLibs' assembly for `ConvPartial1x1Out`, as the interpreter runs it. None is fitted.
 
 use ipusim_core::{DType, Target};
 use ipusim_sim::codelet::Cost;
 
 /// Vectors in a row of `a` that the unit takes at once.
 const VECTORS_PER_ROW: usize = 4;
-/// Vectors of weights that the supervisor loads in a cycle, from interleaved memory.
-const WEIGHT_VECTORS_PER_CYCLE: usize = 2;
+/// Vectors in one load from interleaved memory.
+const INTERLEAVED_VECTORS: usize = 2;
 /// The supervisor's cycles for each matrix, besides those of its first step.
 const MATRIX_CYCLES: u64 = 12;
 
@@ -27,6 +26,8 @@ pub struct MatrixUnit<'target> {
     pub(super) row_slots: u64,
     /// Vectors of sums in a row.
     sum_vectors: u64,
+    /// Vectors of weights that the supervisor loads in a cycle.
+    load_vectors: usize,
     kernel: Kernel,
 }
 
@@ -89,7 +90,13 @@ impl<'target> MatrixUnit<'target> {
             _ => Kernel::HALVES,
         };
         let row_slots = (depth * columns).div_ceil(macs) as u64;
-        Self { target, depth, columns, row_slots, sum_vectors: sum_vectors as u64, kernel }
+        let sum_vectors = sum_vectors as u64;
+        Self { target, depth, columns, row_slots, sum_vectors, load_vectors: INTERLEAVED_VECTORS, kernel }
+    }
+
+    /// The same unit, with weights that need not be in interleaved memory and so load at half the rate.
+    pub fn with_narrow_loads(self) -> Self {
+        Self { load_vectors: 1, ..self }
     }
 
     /// The cost of `batch` products of `[m, k]` and `[k, n]`.
@@ -122,8 +129,8 @@ impl<'target> MatrixUnit<'target> {
     }
 
     /// The supervisor's cycles to load a block of weights.
-    pub(super) fn load_cycles(&self) -> u64 {
-        (VECTORS_PER_ROW * self.columns).div_ceil(WEIGHT_VECTORS_PER_CYCLE) as u64
+    pub fn load_cycles(&self) -> u64 {
+        (VECTORS_PER_ROW * self.columns).div_ceil(self.load_vectors) as u64
     }
 
     fn worker_slots(&self, rows: u64, first: bool) -> u64 {
@@ -161,6 +168,17 @@ mod tests {
                 let cycles = unit.cost([batch, m, steps * unit.depth, passes * unit.columns]).cycles(&target);
                 assert!(cycles.abs_diff(expected) <= 2, "{cycles} cycles, against {expected}, on {unit:?}");
             }
+        }
+    }
+
+    /// So are these.
+    #[test]
+    fn narrow_loads_add_to_each_pass() {
+        let target = Target::mk2();
+        let unit = MatrixUnit::new(&target, Float32, Float32).with_narrow_loads();
+        for (shape, expected) in [([1, 12, 24, 16], 1467), ([1, 4, 24, 32], 2343)] {
+            let cycles = unit.cost(shape).cycles(&target);
+            assert!(cycles.abs_diff(expected) <= expected / 100, "{cycles} cycles, against {expected}");
         }
     }
 }

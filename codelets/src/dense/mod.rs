@@ -3,6 +3,7 @@
 //! These are supervisor vertices. Each splits its work evenly among the workers, and costs the busiest.
 
 mod conv;
+mod dot_products;
 mod gemm;
 pub(crate) mod math;
 mod matmul;
@@ -17,8 +18,9 @@ pub(crate) mod split_rows;
 pub(crate) mod sweep;
 
 pub use conv::{Conv, ConvAxis, ConvFloat8, ConvInteger, ConvShape, ConvUnit, Reach};
+pub use dot_products::DotProducts;
 use ipusim_sim::codelet::Library;
-pub use matmul::{MatMul, MatMulFloat8};
+pub use matmul::{MatMul, MatMulFloat8, MatMulMethod, MatMulPartial};
 pub use matrix_unit::MatrixUnit;
 pub use next_pass::NextPass;
 pub use normalize::{LayerNorm, Softmax};
@@ -36,6 +38,7 @@ pub(crate) fn register(library: Library) -> Library {
         .with::<LayerNormPiece>()
         .with::<MatMul>()
         .with::<MatMulFloat8>()
+        .with::<MatMulPartial>()
         .with::<Moments>()
         .with::<NextPass>()
         .with::<Reduce>()

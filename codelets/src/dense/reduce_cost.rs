@@ -1,17 +1,15 @@
 //! What a reduction costs on one tile.
 //!
-//! PopLibs has a vertex for each kind of reduction. A block is priced by the estimator of the one that PopLibs
-//! would choose for it (`lib/popops/reduction/CycleEstimationFunctions.cpp`, and `ReduceAdd` in
-//! `lib/poplin/PerformanceEstimation.hpp`), with the counts for float results in whole vectors.
+//! PopLibs has a vertex for each kind of reduction, and a block is priced as the one that it would choose. The counts
+//! for `ContinuousReduce` and `ReduceAdd` are those of their assembly, as the interpreter runs it, and the others are
+//! their estimators' (`lib/popops/reduction/CycleEstimationFunctions.cpp`). All are for results of the terms' type, in
+//! whole vectors. None is fitted.
 
 use ipusim_core::{DType, Target};
 use ipusim_sim::codelet::Cost;
 
 use super::ReduceOp;
 
-/// Slots in which a worker finds its share, where PopLibs has shared out the work beforehand. **Fitted** to the
-/// last stage of a sum on Graphcore's cycle-accurate simulator.
-const SHARE_SLOTS: u64 = 15;
 /// PopLibs gathers the terms of a sum into one input while they take less than this share of a tile.
 const SINGLE_INPUT_SHARE: usize = 16;
 
@@ -41,7 +39,7 @@ impl Loops {
         let lanes = target.lanes(dtype);
         let half = dtype == DType::Float16;
         let worker = |entry, results_in_a_strand, strand_slots, step_slots| Self {
-            entry: Cost::slots(SHARE_SLOTS + entry),
+            entry: Cost::slots(entry),
             results_in_a_strand,
             strand_slots,
             terms_in_a_step: 1,
@@ -52,20 +50,25 @@ impl Loops {
             _ if dtype == DType::Bool => worker(31, 1, 30, 25),
             // `ContinuousReduce` takes a vector of a row's terms in each slot.
             ReduceOp::Add | ReduceOp::Max | ReduceOp::Min if inner == 1 => {
-                Self { terms_in_a_step: if dtype.is_float() { lanes } else { 1 }, ..worker(17, 1, 12, 1) }
+                let row_slots = match (op, half) {
+                    (ReduceOp::Add, false) => 12,
+                    (_, false) => 11,
+                    (ReduceOp::Add, true) => 20,
+                    (_, true) => 21,
+                };
+                Self {
+                    terms_in_a_step: if dtype.is_float() { lanes } else { 1 },
+                    ..worker(6, 1, row_slots, 1)
+                }
             }
             // `ReduceAdd` fills the accumulators with two loads, and a third for a pointer unless it has a single
-            // input. Its own counts include finding a worker's share.
+            // input.
             ReduceOp::Add if dtype.is_float() => {
                 let bytes = outer * (terms - 1) * inner * dtype.size();
                 let single = inner.is_multiple_of(2 * lanes)
                     && bytes.next_multiple_of(target.element_bytes) < target.tile_bytes / SINGLE_INPUT_SHARE;
-                let (entry, strand_slots, step_slots) = match single {
-                    true => (Cost::supervisor(33) + Cost::slots(20), 6, 2),
-                    false => (Cost::slots(32), 7, 3),
-                };
-                let strand_slots = strand_slots + if half { 2 } else { 0 };
-                Self { entry, results_in_a_strand: 2 * lanes, strand_slots, terms_in_a_step: 1, step_slots }
+                let pointer = u64::from(!single);
+                worker(20 - pointer, 2 * lanes, 6 + pointer + u64::from(half), 2 + pointer)
             }
             // The strided vertex.
             ReduceOp::Max | ReduceOp::Min if dtype.is_float() => {
@@ -92,19 +95,27 @@ mod tests {
         cost(&Target::mk2(), op, dtype, shape).cycles(&Target::mk2())
     }
 
-    /// The expected cycles are what PopLibs' own estimator for `ReduceAdd` returns.
+    /// The expected cycles are those of PopLibs' assembly for `ReduceAdd` in the interpreter.
     #[test]
-    fn sums_of_columns_cost_what_poplibs_says() {
-        assert_eq!(cycles(ReduceOp::Add, DType::Float32, [1, 9, 240]), 1593);
-        assert_eq!(cycles(ReduceOp::Add, DType::Float16, [1, 9, 480]), 1713);
-        assert_eq!(cycles(ReduceOp::Add, DType::Float32, [1, 8, 2400]), 18792);
-        assert_eq!(cycles(ReduceOp::Add, DType::Float16, [1, 8, 4800]), 19992);
+    fn sums_of_columns_cost_what_poplibs_takes() {
+        assert_eq!(cycles(ReduceOp::Add, DType::Float32, [1, 9, 240]), 1560);
+        assert_eq!(cycles(ReduceOp::Add, DType::Float16, [1, 9, 480]), 1620);
+        assert_eq!(cycles(ReduceOp::Add, DType::Float16, [1, 5, 56]), 324);
+        // A last strand that is short rules out the single input.
+        assert_eq!(cycles(ReduceOp::Add, DType::Float32, [1, 9, 239]), 2154);
+    }
+
+    /// The expected slots are those of `ContinuousReduce`, for a worker's four rows.
+    #[test]
+    fn rows_cost_what_poplibs_takes() {
+        assert_eq!(cycles(ReduceOp::Add, DType::Float32, [24, 64, 1]), 6 * 182);
+        assert_eq!(cycles(ReduceOp::Max, DType::Float32, [24, 16, 1]), 6 * 82);
+        assert!(cycles(ReduceOp::Add, DType::Float16, [24, 400, 1]).abs_diff(6 * 488) <= 12);
+        assert!(cycles(ReduceOp::Max, DType::Float16, [24, 400, 1]).abs_diff(6 * 492) <= 12);
     }
 
     #[test]
-    fn workers_take_whole_rows_or_share_a_lone_one() {
-        let entry = SHARE_SLOTS + 17;
-        assert_eq!(cycles(ReduceOp::Max, DType::Float16, [12, 400, 1]), 6 * (entry + 2 * (12 + 100)));
-        assert_eq!(cycles(ReduceOp::Add, DType::Float32, [1, 1200, 1]), 6 * (2 * (entry + 12) + 100 + 3));
+    fn workers_share_a_lone_row() {
+        assert_eq!(cycles(ReduceOp::Add, DType::Float32, [1, 1200, 1]), 6 * (2 * (6 + 12) + 100 + 3));
     }
 }

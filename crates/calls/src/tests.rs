@@ -81,7 +81,7 @@ fn every_signature_is_one_that_python_could_have() {
 #[test]
 fn defaults_are_those_of_the_rust_options() {
     let families = [
-        ("matmul", format!("{:?}", MatMulOptions::default()), 3),
+        ("matmul", format!("{:?}", MatMulOptions::default()), 4),
         ("take", format!("{:?}", IndexOptions::default()), 4),
         ("plan_embedding", format!("{:?}", EmbeddingOptions::default()), 5),
         ("sparse_input", format!("{:?}", SparseOptions::default()), 2),

@@ -58,7 +58,7 @@ pub mod ops {
     // Other dense arithmetic.
     pub use ipusim_ops::{
         MatMulOptions, MatMulPlan, Operand, ReduceOp, cast, cast_scaled, create_matmul_lhs,
-        create_matmul_rhs, fill, layer_norm, matmul, plan_matmul, reduce, scaled_add, softmax,
+        create_matmul_rhs, fill, layer_norm, matmul, plan_matmul, reduce, reduce_with, scaled_add, softmax,
     };
 
     // Pooling, norms, resizing, padding, ordering and running sums.

@@ -2,7 +2,7 @@
 
 use ipusim::{
     DType, Scalar, Tensor,
-    ops::{self, MatMulOptions, MatMulPlan, ReduceOp},
+    ops::{self, MatMulOptions, MatMulPlan, Planner, ReduceOp},
 };
 
 use super::entry::calls;
@@ -37,9 +37,11 @@ pub(super) fn calls() -> Vec<Call> {
         }
 
         /// Joins the elements along `dims`, or along all dimensions, and drops those.
-        fn reduce(cx, t: Tensor, op: ReduceOp, dims: Option<Dims<isize>> = None) -> Tensor {
+        fn reduce(
+            cx, t: Tensor, op: ReduceOp, dims: Option<Dims<isize>> = None, #[Named] planner: Planner = "poplibs",
+        ) -> Tensor {
             let dims = dims.map_or_else(|| Ok((0..t.rank()).collect()), |dims| dims.of(&t))?;
-            ops::reduce(&mut cx.graph(), &t, op, &dims)
+            ops::reduce_with(&mut cx.graph(), &t, op, &dims, planner)
         }
 
         /// `exp(t)`, scaled to sum to 1 along `dim`, or along the last dimension.
@@ -57,18 +59,18 @@ pub(super) fn calls() -> Vec<Call> {
         fn matmul(
             cx, a: Tensor, b: Tensor, partials: DType = "float32",
             #[Named] available_memory_proportion: f64 = 0.6, #[Named] plan: Option<MatMulPlan> = None,
-            #[Named] unrounded: bool = false,
+            #[Named] unrounded: bool = false, #[Named] planner: Planner = "poplibs",
         ) -> Tensor {
-            let options = options(partials, available_memory_proportion, plan);
+            let options = options(partials, available_memory_proportion, plan).planner(planner);
             ops::matmul(&mut cx.graph(), &a, &b, &if unrounded { options.unrounded() } else { options })
         }
 
         /// The plan that `matmul` would follow, as text to print or to edit.
         fn plan_matmul(
             cx, dtype: DType, a_shape: Dims, b_shape: Dims, partials: DType = "float32",
-            #[Named] available_memory_proportion: f64 = 0.6,
+            #[Named] available_memory_proportion: f64 = 0.6, #[Named] planner: Planner = "poplibs",
         ) -> MatMulPlan {
-            let options = options(partials, available_memory_proportion, None);
+            let options = options(partials, available_memory_proportion, None).planner(planner);
             ops::plan_matmul(&mut cx.graph(), dtype, &a_shape, &b_shape, &options)
         }
 
@@ -76,8 +78,9 @@ pub(super) fn calls() -> Vec<Call> {
         fn create_matmul_lhs(
             cx, name: String, dtype: DType, a_shape: Dims, b_shape: Dims, partials: DType = "float32",
             #[Named] available_memory_proportion: f64 = 0.6, #[Named] plan: Option<MatMulPlan> = None,
+            #[Named] planner: Planner = "poplibs",
         ) -> Tensor {
-            let options = options(partials, available_memory_proportion, plan);
+            let options = options(partials, available_memory_proportion, plan).planner(planner);
             ops::create_matmul_lhs(&mut cx.graph(), &name, dtype, &a_shape, &b_shape, &options)
         }
 
@@ -85,8 +88,9 @@ pub(super) fn calls() -> Vec<Call> {
         fn create_matmul_rhs(
             cx, name: String, dtype: DType, a_shape: Dims, b_shape: Dims, partials: DType = "float32",
             #[Named] available_memory_proportion: f64 = 0.6, #[Named] plan: Option<MatMulPlan> = None,
+            #[Named] planner: Planner = "poplibs",
         ) -> Tensor {
-            let options = options(partials, available_memory_proportion, plan);
+            let options = options(partials, available_memory_proportion, plan).planner(planner);
             ops::create_matmul_rhs(&mut cx.graph(), &name, dtype, &a_shape, &b_shape, &options)
         }
     }

@@ -1,4 +1,4 @@
-//! Reductions, in as many stages as is quickest.
+//! Reductions, in the stages that PopLibs would take, or in as many as is quickest.
 //!
 //! A tensor is seen as `[outer, terms, inner]`, and cut into a block for each tile. If `terms` is cut, the
 //! blocks' results are a smaller tensor of the same form, which the next stage reduces.
@@ -10,10 +10,15 @@ use ipusim_core::{Code, DType, Element, Error, Result, Target, with_element};
 use ipusim_graph::{Cut, Graph, Grid, Layout, Op, Tensor, Vertices};
 
 use super::estimate::{piece, piece_len, superstep};
-use crate::{chips::op_near, fill};
+use crate::{Planner, chips::op_near, fill};
 
 /// A smaller block is not worth a tile of its own.
 const LEAST_BLOCK_BYTES: usize = 128;
+/// PopLibs ends a reduction once each result has no more terms than this. Until then, it gives a tile at least so many
+/// elements to join.
+const POPLIBS_TERMS: usize = 64;
+/// It gives a tile at least so many vectors of the final results.
+const POPLIBS_RESULT_VECTORS: usize = 4;
 
 /// Joins the elements of `x` along `dims`, which the result does not have.
 ///
@@ -21,6 +26,18 @@ const LEAST_BLOCK_BYTES: usize = 128;
 /// `join`. The order of a float sum depends on the plan, hence on the target and on where `x` is.
 #[track_caller]
 pub fn reduce(graph: &mut Graph, x: &Tensor, join: ReduceOp, dims: &[usize]) -> Result<Tensor> {
+    reduce_with(graph, x, join, dims, Planner::Poplibs)
+}
+
+/// As [`reduce`], in the stages that this `planner` chooses.
+#[track_caller]
+pub fn reduce_with(
+    graph: &mut Graph,
+    x: &Tensor,
+    join: ReduceOp,
+    dims: &[usize],
+    planner: Planner,
+) -> Result<Tensor> {
     op_near(graph, "reduce", &[x], |op| {
         let (x, result_shape) = three_dimensional(x, dims)?;
         if x.is_empty() {
@@ -33,7 +50,7 @@ pub fn reduce(graph: &mut Graph, x: &Tensor, join: ReduceOp, dims: &[usize]) -> 
         let mut partials = x;
         let mut stages = Vec::new();
         loop {
-            let stage = Stage::choose(op, &partials, join)?;
+            let stage = Stage::choose(op, &partials, join, planner)?;
             partials = stage.run(op, &partials, join, dtype)?;
             stages.push(format!("{:?} in blocks of {:?}", stage.shape, stage.block));
             if partials.shape()[1] == 1 {
@@ -86,17 +103,32 @@ struct Stage {
 }
 
 impl Stage {
-    /// The quickest start for `x`. It may be to reduce the blocks that `x` is in already.
-    fn choose(op: &mut Op, x: &Tensor, join: ReduceOp) -> Result<Self> {
+    /// The next stage for `x`. It may be to reduce the blocks that `x` is in already, as PopLibs always does.
+    fn choose(op: &mut Op, x: &Tensor, join: ReduceOp, planner: Planner) -> Result<Self> {
         let shape = array::from_fn(|dim| x.shape()[dim]);
         let unmapped = op.is_unmapped(x);
         let resident =
             if unmapped || x.is_broadcast() { None } else { Self::resident(shape, &op.layout_of(x)?) };
-        let planner = Planner { target: op.target(), tiles: op.tiles().len(), join };
-        let (cycles, block) = planner.best(shape, x.dtype(), !unmapped);
-        let resident =
-            resident.filter(|stage| planner.cycles(shape, stage.block, x.dtype(), false) <= cycles);
-        Ok(resident.unwrap_or(Self { shape, block, first_tile: op.tiles().start }))
+        let search = Search { target: op.target(), tiles: op.tiles().len(), join };
+        let moved = |block| Self { shape, block, first_tile: op.tiles().start };
+        if let (Planner::Poplibs, Some(stage)) = (planner, resident) {
+            let holders = stage.grid().tile_count();
+            return Ok(if stage.progresses() {
+                stage
+            } else {
+                moved(search.as_poplibs(shape, x.dtype(), holders))
+            });
+        }
+        let (cycles, block) = search.best(shape, x.dtype(), !unmapped);
+        let resident = resident.filter(|stage| {
+            stage.progresses() && search.cycles(shape, stage.block, x.dtype(), false) <= cycles
+        });
+        Ok(resident.unwrap_or(moved(block)))
+    }
+
+    /// A stage that joins nothing would be chosen again and again.
+    fn progresses(&self) -> bool {
+        self.block[1] > 1 || self.shape[1] == 1
     }
 
     /// The stage that needs no exchange, if `layout` is a grid of blocks.
@@ -114,9 +146,7 @@ impl Stage {
             [len.div_ceil(terms * width), (len / width).min(terms), width]
         };
         let stage = Self { shape, block, first_tile: first.tile };
-        // A stage that joins nothing would be chosen again and again.
-        let progresses = block[1] > 1 || terms == 1;
-        let fits = progresses && stage.grid().tile_count() == blocks.len();
+        let fits = stage.grid().tile_count() == blocks.len();
         (fits && stage.layout(shape, block).blocks() == Some(blocks)).then_some(stage)
     }
 
@@ -150,13 +180,52 @@ impl Stage {
     }
 }
 
-struct Planner<'target> {
+struct Search<'target> {
     target: &'target Target,
     tiles: usize,
     join: ReduceOp,
 }
 
-impl Planner<'_> {
+impl Search<'_> {
+    /// The block that PopLibs takes next, when each of a result's terms is on a tile of its own. The tiles that have
+    /// terms are so many `holders`.
+    fn as_poplibs(&self, shape: [usize; 3], dtype: DType, holders: usize) -> [usize; 3] {
+        let [outer, terms, inner] = shape;
+        let results = outer * inner;
+        let lanes = self.target.lanes(partial_type(dtype));
+        let chip = self.target.tiles_per_ipu;
+        let is_well_spread = terms * terms < 4 * chip && 4 * holders > 3 * chip;
+        let (parts, width) = if terms <= POPLIBS_TERMS || is_well_spread {
+            (1, POPLIBS_RESULT_VECTORS * lanes)
+        } else {
+            // Sums take two vectors at once. Wide pieces keep the messages few, and leave about the root of the terms.
+            let grain = self.target.lanes(dtype) * if self.join == ReduceOp::Add { 2 } else { 1 };
+            let held = results * terms / holders;
+            let width = (held / grain / terms.isqrt() * grain).max(piece(results, self.tiles, grain));
+            let parts = (width * self.tiles / results).min(width * terms / POPLIBS_TERMS).min(terms / 2);
+            (parts.clamp(1, self.tiles), width)
+        };
+        let [outer_size, terms_size, inner_size] = self.block(shape, dtype, parts, self.tiles);
+        if width >= inner {
+            return [outer_size.max(width / inner).min(outer), terms_size, inner];
+        }
+        [outer_size, terms_size, inner_size.max(width)]
+    }
+
+    /// The block that cuts the terms into `parts`, and shares the results among what that leaves of the `tiles`.
+    fn block(
+        &self,
+        [outer, terms, inner]: [usize; 3],
+        dtype: DType,
+        parts: usize,
+        tiles: usize,
+    ) -> [usize; 3] {
+        // Tiles go to `outer` first, since cutting `inner` shortens the runs that are exchanged.
+        let outer_size = piece(outer, tiles / parts, 1);
+        let inner_size = piece(inner, tiles / parts / outer.div_ceil(outer_size), self.target.lanes(dtype));
+        [outer_size, piece(terms, parts, 1), inner_size]
+    }
+
     /// The fewest cycles for the whole reduction, and the first stage's block.
     fn best(&self, shape: [usize; 3], dtype: DType, travels: bool) -> (u64, [usize; 3]) {
         let [outer, terms, inner] = shape;
@@ -166,11 +235,7 @@ impl Planner<'_> {
         let powers =
             iter::successors(Some(1), |parts| Some(parts * 2)).take_while(|&parts| parts < most_parts);
         let candidates = powers.chain([most_parts]).map(|parts| {
-            // Tiles go to `outer` first, since cutting `inner` shortens the runs that are exchanged.
-            let outer_size = piece(outer, tiles / parts, 1);
-            let inner_size =
-                piece(inner, tiles / parts / outer.div_ceil(outer_size), self.target.lanes(dtype));
-            let block = [outer_size, piece(terms, parts, 1), inner_size];
+            let block = self.block(shape, dtype, parts, tiles);
             (self.cycles(shape, block, dtype, travels), block)
         });
         candidates.min().expect("there is a candidate")

@@ -4,10 +4,10 @@
 //! hold and whom they are paired with, so the slowest is among a few at the ends of the grid's axes. Each of those is
 //! timed with the engine's own [`Load`], and its codelets' own costs.
 
-use std::array;
+use std::{array, ops::Range};
 
 use ipusim_codelets::{
-    dense::{MatrixUnit, NextPass, Reduce, ReduceOp},
+    dense::{NextPass, Reduce, ReduceOp},
     element_wise::Cast,
     indexing::flat_window_cost,
 };
@@ -18,6 +18,7 @@ use ipusim_sim::{
 };
 
 use super::{
+    lowering::{Groups, Stage},
     pieces::Pieces,
     plan::{A, B, Blocks, Dims, K, M, N, OUT, count, home_len, len, share, sharing_axis},
     problem::Problem,
@@ -30,19 +31,23 @@ type Place = [usize; 4];
 pub(super) struct Timing<'a> {
     target: &'a Target,
     problem: &'a Problem,
-    unit: MatrixUnit<'a>,
     blocks: Blocks,
     /// The tiles along each axis.
     parts: [usize; 4],
+    /// How far apart neighbours along each axis are numbered.
+    strides: [usize; 4],
     /// The passes along each axis.
     windows: [usize; 4],
 }
 
 impl<'a> Timing<'a> {
     pub fn new(target: &'a Target, problem: &'a Problem, blocks: Blocks) -> Self {
-        let unit = MatrixUnit::new(target, problem.dtype, problem.partials);
-        let windows = count(problem.extents, blocks.window);
-        Self { target, problem, unit, blocks, parts: count(blocks.window, blocks.tile), windows }
+        let parts = count(blocks.window, blocks.tile);
+        let mut strides = [1; 4];
+        for axes in blocks.lowering.axes().windows(2).rev() {
+            strides[axes[0]] = strides[axes[1]] * parts[axes[1]];
+        }
+        Self { target, problem, blocks, parts, strides, windows: count(problem.extents, blocks.window) }
     }
 
     /// A bound on [`Self::cycles`] that is quick to find.
@@ -55,19 +60,24 @@ impl<'a> Timing<'a> {
         // A pair of tiles can receive at twice the width, but each sends its own sums.
         let exchanges =
             (remote(A, problem.dtype) + remote(B, problem.dtype)) / 2 + remote(OUT, problem.partials);
-        (exchanges as u64 + self.vertex(self.unit.cost(tile))) * self.passes()
+        (exchanges as u64 + self.multiplying(tile)) * self.passes()
     }
 
     pub fn cycles(&self) -> u64 {
         let Problem { dtype, partials, .. } = *self.problem;
         let mut pass = self.step(&[A, B], |place| self.product(place));
-        if self.parts[K] > 1 {
-            pass += self.step(&[OUT], |place| if place[K] == 0 { self.sums(place) } else { 0 });
-        } else if partials != dtype {
+        // In the first stage, each tile has a whole block to give.
+        let mut holders = 1;
+        for stage in self.blocks.lowering.stages(self.parts[K]) {
+            pass +=
+                self.step(&[OUT], |place| if place[K] == 0 { self.sums(place, stage, holders) } else { 0 });
+            holders = stage.groups().fold(usize::MAX, |fewest, groups| fewest.min(groups.tiles));
+        }
+        if self.parts[K] == 1 && partials != dtype {
             let cast = Cast::cost(self.target, partials, dtype, len(self.blocks.tile, OUT));
             pass += self.target.sync_cycles + self.vertex(cast);
         }
-        if self.passes() == 1 { pass } else { pass * self.passes() + self.steering() }
+        pass * self.passes() + self.steering()
     }
 
     /// A superstep that moves the blocks of `tensors`, and in which a tile is `busy` for so long.
@@ -95,8 +105,10 @@ impl<'a> Timing<'a> {
     fn product(&self, place: Place) -> u64 {
         let tile = self.number(place);
         let partner = self.place(tile ^ 1);
-        let shared =
-            [A, B].map(|dims| (self.parts[sharing_axis(dims)] > 1).then(|| (dims, self.pieces(place, dims))));
+        let shared = [A, B].map(|dims| {
+            (self.parts[sharing_axis(dims)] > 1)
+                .then(|| (dims, self.pieces(place, dims, self.parts[sharing_axis(dims)])))
+        });
         let mut load = Load::default();
         for (dims, pieces) in shared.iter().flatten() {
             let axis = sharing_axis(*dims);
@@ -105,7 +117,7 @@ impl<'a> Timing<'a> {
                 &mut load,
                 place[axis],
                 listens_too.map(|other| other[axis]),
-                self.latency(place, axis),
+                self.latency(place, axis, 0..self.parts[axis]),
             );
         }
         // The busiest sender of one operand has a whole piece of that, and as much of the other as this tile has.
@@ -115,32 +127,50 @@ impl<'a> Timing<'a> {
             load.wait_for(operand.as_ref().map_or(0, |(_, pieces)| pieces.cycles(0) + own(1 - at)));
         }
         let has_the_bus = partner.is_none() && tile ^ 1 < self.target.tiles();
-        load.time(self.target, tile, has_the_bus).cycles() + self.vertex(self.unit.cost(self.block(place)))
+        load.time(self.target, tile, has_the_bus).cycles() + self.multiplying(self.block(place))
     }
 
-    /// The slowest of the tiles that add up the block at `place`. A short piece can miss a vertex's quickest loop.
-    fn sums(&self, [batch, m, _, n]: Place) -> u64 {
-        let pieces = self.pieces([batch, m, 0, n], OUT);
-        [0, pieces.holders() - 1].map(|k| self.sum([batch, m, k, n], &pieces)).into_iter().fold(0, u64::max)
+    /// The slowest of the tiles that add up the block at `place`, each of whose terms lies on so many `holders`. A short
+    /// piece can miss a vertex's quickest loop.
+    fn sums(&self, [batch, m, _, n]: Place, stage: Stage, holders: usize) -> u64 {
+        let held = self.pieces([batch, m, 0, n], OUT, holders).cycles(0);
+        let slowest = |groups: Groups| {
+            let pieces = self.pieces([batch, m, 0, n], OUT, groups.tiles);
+            // The last group is the farthest from the controller.
+            let first = groups.first_tile + (groups.count - 1) * groups.tiles;
+            let sum = |at| {
+                let mut load = Load::default();
+                // The last tile of a group keeps least for itself.
+                load.wait_for(if holders == 1 {
+                    pieces.total_cycles() - pieces.cycles(groups.tiles - 1)
+                } else {
+                    held
+                });
+                self.sum([batch, m, first + at, n], &pieces, first..first + groups.tiles, groups.terms, load)
+            };
+            sum(0).max(sum(pieces.holders() - 1))
+        };
+        stage.groups().map(slowest).fold(0, u64::max)
     }
 
-    /// A tile gathers its piece of a block of sums from each tile that has terms for it, and adds them up.
-    fn sum(&self, place: Place, pieces: &Pieces) -> u64 {
-        let terms = self.parts[K];
-        let Some((message, results)) = pieces.get(place[K]) else { return 0 };
-        let mut load = Load::default();
+    /// A tile gathers its piece of each of the `terms` that its `group` has, and adds them up.
+    fn sum(&self, place: Place, pieces: &Pieces, group: Range<usize>, terms: usize, mut load: Load) -> u64 {
+        let piece_at =
+            |place: Place| pieces.get((place[K] + group.len() - group.start % group.len()) % group.len());
+        let Some((message, results)) = piece_at(place) else { return 0 };
         load.keep(message, 1);
-        load.receive(message, terms as u64 - 1, self.latency(place, K));
-        // The last tile keeps least for itself.
-        load.wait_for(pieces.total_cycles() - pieces.cycles(terms - 1));
+        load.receive(message, terms as u64 - 1, self.latency(place, K, group.clone()));
         let tile = self.number(place);
-        let has_the_bus = self.place(tile ^ 1).is_none_or(|other| pieces.get(other[K]).is_none());
+        let has_the_bus = self.place(tile ^ 1).is_none_or(|other| piece_at(other).is_none());
         let adding = Reduce::cost(self.target, ReduceOp::Add, self.problem.partials, [1, terms, results]);
         load.time(self.target, tile, has_the_bus).cycles() + self.vertex(adding)
     }
 
     /// What passes add: copies of what is padded, and in a loop, picking windows, storing one, and counting.
-    fn steering(&self) -> u64 {
+    pub fn steering(&self) -> u64 {
+        if self.passes() == 1 {
+            return 0;
+        }
         let Self { target, problem, windows, .. } = *self;
         let piece = |dims| {
             home_len(self.blocks.tile, dims, self.parts[sharing_axis(dims)], target.lanes(problem.dtype))
@@ -182,7 +212,7 @@ impl<'a> Timing<'a> {
     fn link_bytes(&self, dims: Dims) -> u64 {
         let axis = sharing_axis(dims);
         let chip = self.target.tiles_per_ipu;
-        let stride = self.stride(axis);
+        let stride = self.strides[axis];
         // The tiles of the first chip whose blocks are shared with tiles beyond it.
         let cut_off = chip % (stride * self.parts[axis]);
         if self.parts.iter().product::<usize>() <= chip || cut_off == 0 || self.parts[axis] == 1 {
@@ -196,9 +226,8 @@ impl<'a> Timing<'a> {
             as u64
     }
 
-    /// The pieces of the block that the tile at `place` has of the tensor with `dims`.
-    fn pieces(&self, place: Place, dims: Dims) -> Pieces {
-        let sharers = self.parts[sharing_axis(dims)];
+    /// The pieces that so many `sharers` make of the block at `place`, in the tensor with `dims`.
+    fn pieces(&self, place: Place, dims: Dims, sharers: usize) -> Pieces {
         let cut =
             share(dims.map(|dim| self.blocks.tile[dim]), sharers, self.target.lanes(self.problem.dtype));
         let block = self.block(place);
@@ -210,12 +239,16 @@ impl<'a> Timing<'a> {
         if dims == OUT { self.problem.partials } else { self.problem.dtype }.size()
     }
 
-    /// From the farthest of the tiles along `axis` to the one at `place`.
-    fn latency(&self, place: Place, axis: usize) -> u64 {
+    /// From the farthest of the `senders` along `axis` to the tile at `place`.
+    fn latency(&self, place: Place, axis: usize, senders: Range<usize>) -> u64 {
         let tile = self.number(place);
-        let first = tile - place[axis] * self.stride(axis);
-        let last = first + (self.parts[axis] - 1) * self.stride(axis);
-        latency(self.target, first, tile).max(latency(self.target, last, tile))
+        let origin = tile - place[axis] * self.strides[axis];
+        let from = |sender: usize| latency(self.target, origin + sender * self.strides[axis], tile);
+        from(senders.start).max(from(senders.end - 1))
+    }
+
+    fn multiplying(&self, block: [usize; 4]) -> u64 {
+        self.vertex(self.blocks.lowering.cost(self.target, self.problem, block))
     }
 
     fn vertex(&self, cost: Cost) -> u64 {
@@ -230,17 +263,13 @@ impl<'a> Timing<'a> {
         array::from_fn(|dim| piece_len(self.blocks.window[dim], self.blocks.tile[dim], place[dim]))
     }
 
-    fn stride(&self, axis: usize) -> usize {
-        self.parts[axis + 1..].iter().product()
-    }
-
     fn number(&self, place: Place) -> usize {
-        place.iter().zip(self.parts).fold(0, |number, (at, parts)| number * parts + at)
+        place.iter().zip(self.strides).map(|(at, stride)| at * stride).sum()
     }
 
     /// The place of `tile`, if the grid has one for it.
     fn place(&self, tile: usize) -> Option<Place> {
         (tile < self.parts.iter().product())
-            .then(|| array::from_fn(|axis| tile / self.stride(axis) % self.parts[axis]))
+            .then(|| array::from_fn(|axis| tile / self.strides[axis] % self.parts[axis]))
     }
 }

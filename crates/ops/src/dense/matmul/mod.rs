@@ -1,10 +1,12 @@
 //! The planned, batched matrix product.
 
 mod cycles;
+mod lowering;
 mod passes;
 mod pieces;
 mod plan;
 mod planner;
+mod poplibs;
 mod problem;
 #[cfg(test)]
 mod tests;
@@ -20,6 +22,7 @@ use problem::Problem;
 
 use super::estimate::check_result_fits;
 use crate::{
+    Planner,
     chips::Demand,
     element_wise::{
         fill,
@@ -34,12 +37,19 @@ pub struct MatMulOptions {
     partials: DType,
     available_memory_proportion: f64,
     plan: Option<MatMulPlan>,
+    planner: Planner,
     unrounded: bool,
 }
 
 impl Default for MatMulOptions {
     fn default() -> Self {
-        Self { partials: DType::Float32, available_memory_proportion: 0.6, plan: None, unrounded: false }
+        Self {
+            partials: DType::Float32,
+            available_memory_proportion: 0.6,
+            plan: None,
+            planner: Planner::Poplibs,
+            unrounded: false,
+        }
     }
 }
 
@@ -60,6 +70,11 @@ impl MatMulOptions {
         Self { plan: Some(plan), ..self }
     }
 
+    /// Whose plan to search for: PopLibs' unless set.
+    pub fn planner(self, planner: Planner) -> Self {
+        Self { planner, ..self }
+    }
+
     /// Leaves the result in the type of the partial sums, for more arithmetic before it is rounded.
     #[doc(hidden)]
     pub fn unrounded(self) -> Self {
@@ -70,8 +85,7 @@ impl MatMulOptions {
 /// The matrix product of float tensors, by the rules of `numpy.matmul`: leading dimensions are batches and
 /// broadcast, and a vector is a row on the left or a column on the right.
 ///
-/// `b` is loaded as the matrix unit's weights, and rows of `a` stream past it. Inputs and constants with no
-/// tiles yet are laid out for the plan.
+/// Inputs and constants with no tiles yet are laid out for the plan.
 #[track_caller]
 pub fn matmul(graph: &mut Graph, a: &Tensor, b: &Tensor, options: &MatMulOptions) -> Result<Tensor> {
     op(graph, "matmul", |op| {
@@ -243,7 +257,7 @@ impl Shapes {
         let mut problem = Problem::new(target, extents, [dtype, partials], tiles, proportion, beside);
         // The result of a product that is planned again is copied anyway.
         problem.has_room_for_second_result &= free >= target.tile_bytes;
-        let Some(plan) = plan else { return Ok((problem, problem.plan(target))) };
+        let Some(plan) = plan else { return Ok((problem, problem.plan(target, options.planner))) };
         let needed = plan.tiles();
         ensure!(needed <= tiles, InvalidArgument, "the plan `{plan}` needs {needed} tiles, but has {tiles}");
         ensure!(

@@ -2,8 +2,10 @@
 
 use std::{array, fmt, str::FromStr};
 
+use ipusim_codelets::dense::MatMulMethod;
 use ipusim_core::{Code, Error, Result, text};
 
+use super::lowering::Lowering;
 use crate::dense::estimate::piece;
 
 /// Positions in arrays that have an entry for each of a product's dimensions.
@@ -19,17 +21,23 @@ pub(super) const B: Dims = [BATCH, K, N];
 pub(super) const OUT: Dims = [BATCH, M, N];
 
 const SPLITS: [&str; 7] = ["batch", "m", "k", "n", "serial_batch", "serial_m", "serial_n"];
+/// The operand that is the weights, by whether the plan is swapped.
+const WEIGHTS: [&str; 2] = ["b", "a"];
 
 /// How a batch of products of `[m, k]` and `[k, n]` is split.
 ///
 /// It prints and parses as text such as `m=8 k=4 n=46 serial_n=2`. The splits `batch`, `m`, `k` and `n` are
 /// over tiles. The serial ones first cut the product into passes, which need less memory. A split that is
 /// left out is 1. Blocks are rounded up to suit the matrix unit, so a dimension may get fewer parts.
+///
+/// A plan of PopLibs' kind ends as in `method=amp weights=a`. The `method` is `amp`, for the matrix unit, or `hmac`,
+/// for dot products, and the `weights` are `a` or `b`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct MatMulPlan {
     pub(super) parallel: [usize; 4],
     /// The entry for `k` is always 1.
     pub(super) serial: [usize; 4],
+    pub(super) lowering: Lowering,
 }
 
 impl MatMulPlan {
@@ -48,7 +56,13 @@ impl fmt::Display for MatMulPlan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parts = self.parallel.into_iter().chain([BATCH, M, N].map(|dim| self.serial[dim]));
         let shown = SPLITS.iter().zip(parts).filter(|&(name, parts)| parts > 1 || name.len() == 1);
-        f.write_str(&shown.map(|(name, parts)| format!("{name}={parts}")).collect::<Vec<_>>().join(" "))
+        f.write_str(&shown.map(|(name, parts)| format!("{name}={parts}")).collect::<Vec<_>>().join(" "))?;
+        match self.lowering {
+            Lowering::Own => Ok(()),
+            Lowering::Poplibs { method, swapped } => {
+                write!(f, " method={} weights={}", method.name(), WEIGHTS[usize::from(swapped)])
+            }
+        }
     }
 }
 
@@ -57,25 +71,45 @@ impl FromStr for MatMulPlan {
 
     fn from_str(plan: &str) -> Result<Self> {
         let mut splits = [1; SPLITS.len()];
+        let mut method = None;
+        let mut weights = None;
         for entry in plan.split([' ', ',']).filter(|entry| !entry.is_empty()) {
-            let Some((name, Ok(parts @ 1..))) =
-                entry.split_once('=').map(|(name, parts)| (name, parts.parse()))
-            else {
-                return Err(Error::new(
-                    Code::InvalidArgument,
-                    format!("`{entry}` is not a split of a matmul"),
-                )
-                .help("write a name and a count of 1 or more, as in `m=8 k=4 n=46 serial_n=2`"));
-            };
-            let position = SPLITS.iter().position(|&known| known == name).ok_or_else(|| {
-                Error::new(Code::UnknownName, format!("a matmul has no split `{name}`"))
-                    .help(text::suggest(name, SPLITS))
-            })?;
-            splits[position] = parts;
+            match entry.split_once('=') {
+                Some(("method", name)) => {
+                    method = Some(MatMulMethod::ALL[find("method", name, MatMulMethod::NAMES)?])
+                }
+                Some(("weights", name)) => weights = Some(find("operand", name, &WEIGHTS)?),
+                _ => {
+                    let (name, parts) = split(entry)?;
+                    splits[find("split", name, &SPLITS)?] = parts;
+                }
+            }
         }
+        let lowering = match (method, weights) {
+            (None, None) => Lowering::Own,
+            _ => {
+                Lowering::Poplibs { method: method.unwrap_or(MatMulMethod::Amp), swapped: weights == Some(1) }
+            }
+        };
         let [.., batch, m, n] = splits;
-        Ok(Self { parallel: array::from_fn(|dim| splits[dim]), serial: [batch, m, 1, n] })
+        Ok(Self { parallel: array::from_fn(|dim| splits[dim]), serial: [batch, m, 1, n], lowering })
     }
+}
+
+/// The name and the count of an `entry` such as `m=8`.
+fn split(entry: &str) -> Result<(&str, usize)> {
+    match entry.split_once('=').map(|(name, parts)| (name, parts.parse())) {
+        Some((name, Ok(parts @ 1..))) => Ok((name, parts)),
+        _ => Err(Error::new(Code::InvalidArgument, format!("`{entry}` is not a split of a matmul"))
+            .help("write a name and a count of 1 or more, as in `m=8 k=4 n=46 serial_n=2`")),
+    }
+}
+
+fn find(what: &str, name: &str, names: &[&str]) -> Result<usize> {
+    names.iter().position(|&known| known == name).ok_or_else(|| {
+        Error::new(Code::UnknownName, format!("a matmul has no {what} `{name}`"))
+            .help(text::suggest(name, names.iter().copied()))
+    })
 }
 
 /// The sizes that a plan comes to.
@@ -85,6 +119,7 @@ pub(super) struct Blocks {
     pub window: [usize; 4],
     /// The extents of a tile's block of that.
     pub tile: [usize; 4],
+    pub lowering: Lowering,
 }
 
 /// The number of pieces along each dimension.

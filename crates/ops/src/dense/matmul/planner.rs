@@ -1,17 +1,18 @@
-//! Searches for the quickest plan that fits.
+//! Searches for the plan that fits, and that a planner expects to be quickest.
 
 use std::{array, cell::RefCell, iter};
 
-use ipusim_codelets::dense::MatrixUnit;
 use ipusim_core::Target;
 use rustc_hash::FxHashMap;
 
 use super::{
     cycles::Timing,
+    lowering::Lowering,
     plan::{A, B, BATCH, Blocks, K, M, MatMulPlan, N, OUT, count, home_len, len, sharing_axis},
+    poplibs::Model,
     problem::Problem,
 };
-use crate::dense::estimate::piece;
+use crate::{Planner, dense::estimate::piece};
 
 /// The most passes of any plan.
 pub(super) const MOST_PASSES: usize = 1024;
@@ -24,29 +25,7 @@ const VERTEX_BYTES_IN_A_PASS: usize = 64;
 
 thread_local! {
     /// Layers of a model repeat a few shapes.
-    static PLANS: RefCell<(Target, FxHashMap<Problem, MatMulPlan>)> = RefCell::default();
-}
-
-impl Problem {
-    pub fn plan(&self, target: &Target) -> MatMulPlan {
-        PLANS.with_borrow_mut(|(planned_for, plans)| {
-            if planned_for != target {
-                (*planned_for, *plans) = (target.clone(), FxHashMap::default());
-            }
-            plans.entry(*self).or_insert_with(|| Planner::new(target, self).search()).clone()
-        })
-    }
-
-    pub fn blocks(&self, target: &Target, plan: &MatMulPlan) -> Blocks {
-        Planner::new(target, self).blocks(plan.parallel, plan.serial)
-    }
-}
-
-struct Planner<'a> {
-    target: &'a Target,
-    problem: &'a Problem,
-    unit: MatrixUnit<'a>,
-    grains: [usize; 4],
+    static PLANS: RefCell<(Target, FxHashMap<(Problem, Planner), MatMulPlan>)> = RefCell::default();
 }
 
 /// Plans compare by these, in order.
@@ -57,10 +36,73 @@ struct Estimate {
     tiles: usize,
 }
 
-impl<'a> Planner<'a> {
-    fn new(target: &'a Target, problem: &'a Problem) -> Self {
-        let unit = MatrixUnit::new(target, problem.dtype, problem.partials);
-        Self { target, problem, unit, grains: [1, 1, unit.depth, unit.columns] }
+type Choice = (Estimate, Blocks);
+
+impl Problem {
+    pub fn plan(&self, target: &Target, planner: Planner) -> MatMulPlan {
+        PLANS.with_borrow_mut(|(planned_for, plans)| {
+            if planned_for != target {
+                (*planned_for, *plans) = (target.clone(), FxHashMap::default());
+            }
+            let search = || {
+                let Blocks { window, tile, lowering } = self.choose(target, planner);
+                MatMulPlan { parallel: count(window, tile), serial: count(self.extents, window), lowering }
+            };
+            plans.entry((*self, planner)).or_insert_with(search).clone()
+        })
+    }
+
+    pub fn blocks(&self, target: &Target, plan: &MatMulPlan) -> Blocks {
+        Search::new(target, self, plan.lowering).blocks(plan.parallel, plan.serial)
+    }
+
+    fn choose(&self, target: &Target, planner: Planner) -> Blocks {
+        let _span = tracing::debug_span!("plan matmul").entered();
+        let timed = |blocks| Timing::new(target, self, blocks).cycles();
+        let own = || {
+            Search::new(target, self, Lowering::Own)
+                .run(|blocks| Timing::new(target, self, blocks).least_cycles(), timed)
+        };
+        // PopLibs plans for one chip. And on one tile, a product stands for the matrix unit's vertex alone.
+        if !(2..=target.tiles_per_ipu).contains(&self.tiles) {
+            return own().1;
+        }
+        let (estimate, blocks) = self.as_poplibs(target);
+        if planner == Planner::Poplibs && estimate.excess_bytes == 0 {
+            return blocks;
+        }
+        let (own_estimate, own_blocks) = own();
+        if own_estimate <= (Estimate { cycles: timed(blocks), ..estimate }) { own_blocks } else { blocks }
+    }
+
+    fn as_poplibs(&self, target: &Target) -> Choice {
+        let mut best: Option<Choice> = None;
+        for model in Model::all(target, self) {
+            if best.is_some_and(|(best, _)| best.excess_bytes == 0 && best.cycles <= model.least_cycles()) {
+                continue;
+            }
+            let search = Search::new(target, self, model.lowering());
+            let expected = |blocks| model.cycles(blocks);
+            let choice = search.at_once(expected).unwrap_or_else(|| {
+                search.run(expected, |blocks| expected(blocks) + Timing::new(target, self, blocks).steering())
+            });
+            best = best.filter(|&(best, _)| best <= choice.0).or(Some(choice));
+        }
+        best.expect("there is a model")
+    }
+}
+
+/// The plans of one lowering.
+struct Search<'a> {
+    target: &'a Target,
+    problem: &'a Problem,
+    lowering: Lowering,
+    grains: [usize; 4],
+}
+
+impl<'a> Search<'a> {
+    fn new(target: &'a Target, problem: &'a Problem, lowering: Lowering) -> Self {
+        Self { target, problem, lowering, grains: lowering.grains(target, problem) }
     }
 
     fn cut(&self, extents: [usize; 4], parts: [usize; 4]) -> [usize; 4] {
@@ -69,11 +111,26 @@ impl<'a> Planner<'a> {
 
     fn blocks(&self, parallel: [usize; 4], serial: [usize; 4]) -> Blocks {
         let window = array::from_fn(|dim| self.problem.extents[dim].div_ceil(serial[dim]));
-        Blocks { window, tile: self.cut(window, parallel) }
+        Blocks { window, tile: self.cut(window, parallel), lowering: self.lowering }
     }
 
-    fn search(&self) -> MatMulPlan {
-        let _span = tracing::debug_span!("plan matmul").entered();
+    fn estimate(&self, blocks: Blocks, cycles: u64) -> Estimate {
+        let tiles = count(blocks.window, blocks.tile).iter().product();
+        Estimate { excess_bytes: self.excess_bytes(blocks), cycles, tiles }
+    }
+
+    /// The plan of one pass that has the fewest `cycles`, if it fits. Passes could then only add to them.
+    fn at_once(&self, cycles: impl Fn(Blocks) -> u64) -> Option<Choice> {
+        let window = self.problem.extents;
+        let plans =
+            self.tile_blocks().into_iter().map(|tile| Blocks { window, tile, lowering: self.lowering });
+        let (cycles, blocks) =
+            plans.map(|blocks| (cycles(blocks), blocks)).min_by_key(|&(cycles, _)| cycles)?;
+        Some((self.estimate(blocks, cycles), blocks)).filter(|(estimate, _)| estimate.excess_bytes == 0)
+    }
+
+    /// The plan that fits and has the fewest `cycles`. Those are slow to find, and never below their `bound`.
+    fn run(&self, bound: impl Fn(Blocks) -> u64, cycles: impl Fn(Blocks) -> u64) -> Choice {
         let extents = self.problem.extents;
         let candidates = self.tile_blocks();
         let mut rounds = Vec::new();
@@ -83,59 +140,48 @@ impl<'a> Planner<'a> {
             let plans = candidates
                 .iter()
                 .map(|&tile| self.blocks(count(extents, tile), self.serial_splits(tile, passes)));
-            rounds.push(self.best(plans));
+            let bounds = plans.map(|blocks| (self.estimate(blocks, bound(blocks)), blocks));
+            rounds.push(best(bounds.collect(), &cycles));
             let fitting = rounds.iter().filter(|(estimate, _)| estimate.excess_bytes == 0).count();
             if fitting == SERIAL_ROUNDS_THAT_FIT {
                 break;
             }
         }
         // If none fitted, the one that comes nearest may still compile, since the budget has a margin.
-        let (_, blocks) =
-            rounds.into_iter().min_by_key(|&(estimate, _)| estimate).expect("there was a round");
-        MatMulPlan { parallel: count(blocks.window, blocks.tile), serial: count(extents, blocks.window) }
+        rounds.into_iter().min_by_key(|&(estimate, _)| estimate).expect("there was a round")
     }
 
-    /// Times the `plans` in order of their bounds, until the rest cannot win.
-    fn best(&self, plans: impl Iterator<Item = Blocks>) -> (Estimate, Blocks) {
-        let timing = |blocks| Timing::new(self.target, self.problem, blocks);
-        let bound = |blocks: Blocks| Estimate {
-            excess_bytes: self.excess_bytes(blocks),
-            cycles: timing(blocks).least_cycles(),
-            tiles: count(blocks.window, blocks.tile).iter().product(),
-        };
-        let mut bounds: Vec<_> = plans.map(|blocks| (bound(blocks), blocks)).collect();
-        bounds.sort_by_key(|&(bound, _)| bound);
-        let mut best: Option<(Estimate, Blocks)> = None;
-        for (bound, blocks) in bounds {
-            if best.is_some_and(|(best, _)| best <= bound) {
-                break;
-            }
-            let estimate = Estimate { cycles: timing(blocks).cycles(), ..bound };
-            best = best.filter(|&(best, _)| best <= estimate).or(Some((estimate, blocks)));
-        }
-        best.expect("one tile can take the whole product")
-    }
-
-    /// Every block worth trying. Splitting `n` takes the tiles left, or one fewer to keep tiles in pairs.
+    /// Every block worth trying.
     fn tile_blocks(&self) -> Vec<[usize; 4]> {
         let Problem { extents, tiles, .. } = *self.problem;
+        let [rows, columns] = self.lowering.rows_and_columns();
+        let [listed, last] = if self.lowering == Lowering::Own { [rows, columns] } else { [columns, rows] };
         // Of the splits that give the same size of piece, only the one with the fewest parts is worth having.
-        let [batches, ms, ks] = [BATCH, M, K].map(|dim| {
-            let sizes =
-                (1..=tiles.min(extents[dim])).map(|parts| piece(extents[dim], parts, self.grains[dim]));
+        let [batches, splits, ks] = [BATCH, listed, K].map(|dim| {
+            let most = tiles.min(extents[dim].div_ceil(self.grains[dim]));
+            let sizes = (1..=most).map(|parts| piece(extents[dim], parts, self.grains[dim]));
             let mut counts: Vec<usize> = sizes.map(|size| extents[dim].div_ceil(size)).collect();
             counts.dedup();
             counts
         });
         let mut blocks = Vec::new();
         for &batch in &batches {
-            for &m in ms.iter().take_while(|&m| batch * m <= tiles) {
-                for &k in ks.iter().take_while(|&k| batch * m * k <= tiles) {
-                    let block = self.cut(extents, [batch, m, k, tiles / (batch * m * k)]);
+            for &split in splits.iter().take_while(|&split| batch * split <= tiles) {
+                for &k in ks.iter().take_while(|&k| batch * split * k <= tiles) {
+                    let mut parts = [batch, split, k, split];
+                    // The last split takes the tiles that are left, or a few less if that suits the lowering.
+                    parts[last] = tiles / (batch * split * k);
+                    let block = self.cut(extents, parts);
                     blocks.push(block);
-                    let n = extents[N].div_ceil(block[N]);
-                    if n > 1 && n % 2 == 1 {
-                        blocks.push(self.cut(extents, [batch, m, k, n - 1]));
+                    let most = extents[last].div_ceil(block[last]);
+                    parts[last] = match self.lowering {
+                        Lowering::Own => (most - most % 2).max(1),
+                        Lowering::Poplibs { .. } => {
+                            extents[last].div_ceil(block[last].next_multiple_of(self.target.workers))
+                        }
+                    };
+                    if parts[last] < most {
+                        blocks.push(self.cut(extents, parts));
                     }
                 }
             }
@@ -148,10 +194,11 @@ impl<'a> Planner<'a> {
     fn serial_splits(&self, tile: [usize; 4], passes: usize) -> [usize; 4] {
         let batch = self.even_split(BATCH, passes.min(tile[BATCH]));
         let left = passes / batch;
-        let square = ((left * tile[M]) as f64 / tile[N] as f64).sqrt().round() as usize;
-        let m = self.even_split(M, square.clamp(1, left.min(tile[M])));
         // Fewer columns than the matrix unit holds would take as long.
-        let n = self.even_split(N, (left / m).min(tile[N].div_ceil(self.unit.columns)));
+        let grains = |dim: usize| tile[dim].div_ceil(self.grains[dim]);
+        let square = ((left * tile[M]) as f64 / tile[N] as f64).sqrt().round() as usize;
+        let m = self.even_split(M, square.clamp(1, left.min(grains(M))));
+        let n = self.even_split(N, (left / m).min(grains(N)));
         [batch, m, 1, n]
     }
 
@@ -162,7 +209,7 @@ impl<'a> Planner<'a> {
     }
 
     /// The temporary bytes that a tile would need beyond its budget.
-    fn excess_bytes(&self, Blocks { window, tile }: Blocks) -> usize {
+    fn excess_bytes(&self, Blocks { window, tile, .. }: Blocks) -> usize {
         let Problem { extents, dtype, partials, .. } = *self.problem;
         let target = self.target;
         let parts = count(window, tile);
@@ -186,11 +233,12 @@ impl<'a> Planner<'a> {
         let messages = (parts[M] + parts[K] + parts[N]) * target.message_code_bytes;
         bytes += bodies * (messages + STEPS_IN_A_PASS * target.step_code_bytes + VERTEX_BYTES_IN_A_PASS);
 
-        // The vertex needs its weights and its sums in interleaved memory, which is only a part of the tile.
+        // The vertex needs its sums, and ours its weights, in interleaved memory, which is only a part of the tile.
+        let weight_bytes = if self.lowering == Lowering::Own { b_bytes } else { 0 };
         let interleaved = target.addresses().end - target.interleaved_base();
         // With no budget, no number of passes would help, and one pass gets to the compiler's account soonest.
         budget.map_or(0, |budget| {
-            bytes.saturating_sub(budget).max((b_bytes + sum_bytes).saturating_sub(interleaved))
+            bytes.saturating_sub(budget).max((weight_bytes + sum_bytes).saturating_sub(interleaved))
         })
     }
 
@@ -210,4 +258,18 @@ impl<'a> Planner<'a> {
         }
         elements * problem.dtype.size()
     }
+}
+
+/// Finds the `cycles` of plans in order of their `bounds`, until the rest cannot win.
+fn best(mut bounds: Vec<Choice>, cycles: impl Fn(Blocks) -> u64) -> Choice {
+    bounds.sort_by_key(|&(bound, _)| bound);
+    let mut best: Option<Choice> = None;
+    for (bound, blocks) in bounds {
+        if best.is_some_and(|(best, _)| best <= bound) {
+            break;
+        }
+        let estimate = Estimate { cycles: cycles(blocks), ..bound };
+        best = best.filter(|&(best, _)| best <= estimate).or(Some((estimate, blocks)));
+    }
+    best.expect("one tile can take the whole product")
 }
