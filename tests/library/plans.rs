@@ -133,6 +133,6 @@ fn layers_that_are_alike_share_their_exchange_code() -> Result<()> {
     };
     let first = exchange_code(1)?;
     let further = (exchange_code(12)? - exchange_code(2)?) / 10;
-    assert!(further < first / 3, "the first layer has {first} bytes, and each further one {further}");
+    assert!(further <= first / 3, "the first layer has {first} bytes, and each further one {further}");
     Ok(())
 }

@@ -1,7 +1,10 @@
 //! The tables that set simulated cycles beside published ones.
 //!
 //! A table follows the comment `<!-- table: NAME -->`. `families` has a row for each family of measurements, and
-//! `headline` is its short form. A family's own name gives a row for each of its workloads.
+//! `headline` is its short form. A family's own name gives a row for each of its workloads, with a column for the
+//! `quickest` planner if the family has one.
+
+use std::iter::successors;
 
 use ipusim::__internal::text::grouped;
 
@@ -18,7 +21,12 @@ use crate::{
 struct Comparison {
     family: Family,
     simulated: Vec<u64>,
+    /// The same under the `quickest` planner, or none.
+    quickest: Vec<u64>,
 }
+
+/// For each planner, where a workload's row has its cycles, and the options that choose it.
+const COLUMNS: [(usize, &[&str]); 2] = [(2, &[]), (4, &["--set", "planner=quickest"])];
 
 #[test]
 fn accuracy_tables_are_current() {
@@ -42,18 +50,34 @@ fn table(name: &str, comparisons: &[Comparison]) -> Vec<String> {
             comparisons.iter().map(|it| row(&[it.family.name, &it.errors(), it.family.fitted])).collect(),
         ),
         "families" => (
-            &["Family", "Workloads", "Count", "Median error", "Worst", "Fitted on them"],
+            &[
+                "Family",
+                "Workloads",
+                "Count",
+                "Median error",
+                "Worst",
+                "Held out: median",
+                "Held out: worst",
+                "Fitted on them",
+            ],
             comparisons
                 .iter()
-                .map(|it| row(&[it.family.name, it.family.workloads_are, &it.errors(), it.family.fitted]))
+                .map(|it| {
+                    row(&[
+                        it.family.name,
+                        it.family.workloads_are,
+                        &it.errors(),
+                        &it.held_out_errors(),
+                        it.family.fitted,
+                    ])
+                })
                 .collect(),
         ),
         _ => {
             let named = comparisons.iter().find(|it| it.family.name == name);
-            (
-                &["Workload", "Chip", "ipusim", "Error"],
-                named.unwrap_or_else(|| panic!("no table `{name}`")).rows(),
-            )
+            let named = named.unwrap_or_else(|| panic!("no table `{name}`"));
+            let header = &["Workload", "Chip", "ipusim", "Error", "`quickest`"];
+            (&header[..4 + usize::from(named.family.shows_quickest)], named.rows())
         }
     };
     [vec![row(header), "|---".repeat(header.len()) + "|"], rows].concat()
@@ -65,12 +89,18 @@ fn row(cells: &[&str]) -> String {
 
 impl Comparison {
     fn new(family: Family, pages: &[Page]) -> Self {
-        let cycles = |workload: &Workload| {
-            let skips = workload.is_slow && !is_thorough()
-                || workload.program == published::CXX && compiler::is_missing();
-            skips.then(|| as_printed(workload, pages)).flatten().unwrap_or_else(|| simulate(workload))
+        let under = |(column, options)| {
+            let cycles = |workload: &Workload| {
+                let skips = workload.is_slow && !is_thorough()
+                    || workload.program == published::CXX && compiler::is_missing();
+                let printed = skips.then(|| as_printed(workload, pages, column)).flatten();
+                printed.unwrap_or_else(|| simulate(workload, options))
+            };
+            family.workloads.iter().map(cycles).collect()
         };
-        Self { simulated: family.workloads.iter().map(cycles).collect(), family }
+        let simulated = under(COLUMNS[0]);
+        let quickest = if family.shows_quickest { under(COLUMNS[1]) } else { Vec::new() };
+        Self { family, simulated, quickest }
     }
 
     fn each_error(&self) -> Vec<f64> {
@@ -80,34 +110,55 @@ impl Comparison {
 
     /// The cells for the count, the median magnitude, and the worst.
     fn errors(&self) -> String {
-        let mut errors = self.each_error();
-        errors.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
-        let count = errors.len();
-        let median = f64::midpoint(errors[(count - 1) / 2].abs(), errors[count / 2].abs());
-        format!("{count} | {} | {}", percent(median), signed_percent(errors[count - 1]))
+        format!("{} | {}", self.simulated.len(), median_and_worst(self.each_error()))
+    }
+
+    fn held_out_errors(&self) -> String {
+        let errors = self.each_error().into_iter().enumerate();
+        median_and_worst(errors.filter(|&(row, _)| is_held_out(row)).map(|(_, error)| error).collect())
     }
 
     fn rows(&self) -> Vec<String> {
-        let workloads = self.family.workloads.iter().zip(&self.simulated).zip(self.each_error());
-        let line = |((workload, &cycles), error): ((&Workload, _), _)| {
-            row(&[
-                &workload.label,
-                &grouped(workload.measured.round() as u64),
-                &grouped(cycles),
-                &signed_percent(error),
-            ])
+        let line = |(at, error): (usize, f64)| {
+            let workload = &self.family.workloads[at];
+            let measured = grouped(workload.measured.round() as u64);
+            let mut cells =
+                vec![workload.label.clone(), measured, grouped(self.simulated[at]), signed_percent(error)];
+            cells.extend(self.quickest.get(at).map(|&cycles| grouped(cycles)));
+            format!("| {} |", cells.join(" | "))
         };
-        workloads.map(line).collect()
+        self.each_error().into_iter().enumerate().map(line).collect()
     }
 }
 
+/// Whether a family's `row` is in the third that no constant may be fitted on. Families sweep their sizes in threes, so
+/// every third row would hold out one size; the sum of the base-3 digits takes some of each.
+fn is_held_out(row: usize) -> bool {
+    let digits = successors(Some(row), |&rest| (rest >= 3).then_some(rest / 3)).map(|rest| rest % 3);
+    digits.sum::<usize>() % 3 == 2
+}
+
+#[test]
+fn a_row_in_each_three_is_held_out() {
+    assert!((0..27).filter(|&row| is_held_out(row)).eq([2, 4, 6, 10, 12, 17, 18, 23, 25]));
+}
+
+/// The cells for the median magnitude of the `errors`, and for the worst.
+fn median_and_worst(mut errors: Vec<f64>) -> String {
+    errors.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
+    let Some(&worst) = errors.last() else { return "– | –".to_owned() };
+    let count = errors.len();
+    let median = f64::midpoint(errors[(count - 1) / 2].abs(), errors[count / 2].abs());
+    format!("{} | {}", percent(median), signed_percent(worst))
+}
+
 /// The fewest cycles of any of a workload's trials.
-fn simulate(workload: &Workload) -> u64 {
+fn simulate(workload: &Workload, more_options: &[&str]) -> u64 {
     let folder = Folder::new();
     let program = repository().join("benchmarks/silicon").join(workload.program);
     let trial = |(options, scale): &(String, u64)| {
-        let output =
-            folder.call(["run", program.to_str().unwrap(), "--json"].into_iter().chain(options.split(' ')));
+        let options = options.split(' ').chain(more_options.iter().copied());
+        let output = folder.call(["run", program.to_str().unwrap(), "--json"].into_iter().chain(options));
         assert!(output.status.success(), "{}: {}", workload.label, String::from_utf8_lossy(&output.stderr));
         let summary: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
         let cycles = |key: &str| summary["cycles"][key].as_u64().unwrap();
@@ -121,10 +172,10 @@ fn simulate(workload: &Workload) -> u64 {
 }
 
 /// What the manual says now, for a workload that is not simulated this time.
-fn as_printed(workload: &Workload, pages: &[Page]) -> Option<u64> {
+fn as_printed(workload: &Workload, pages: &[Page], column: usize) -> Option<u64> {
     let start = format!("| {} | ", workload.label);
     let cells = pages.iter().flat_map(|page| &page.lines).find_map(|line| line.strip_prefix(&start))?;
-    cells.split(" | ").nth(1)?.replace(',', "").parse().ok()
+    cells.split('|').nth(column - 1)?.trim().replace(',', "").parse().ok()
 }
 
 fn percent(share: f64) -> String {

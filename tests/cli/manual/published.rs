@@ -15,6 +15,7 @@ pub struct Family {
     /// The constants that were chosen with these measurements in view.
     pub fitted: &'static str,
     pub workloads: Vec<Workload>,
+    pub shows_quickest: bool,
 }
 
 /// One measurement.
@@ -46,7 +47,18 @@ impl Family {
         fitted: &'static str,
         workloads: impl IntoIterator<Item = Workload>,
     ) -> Self {
-        Self { name, workloads_are, fitted, workloads: workloads.into_iter().collect() }
+        Self {
+            name,
+            workloads_are,
+            fitted,
+            workloads: workloads.into_iter().collect(),
+            shows_quickest: false,
+        }
+    }
+
+    /// Gives its table a column for our own plans. Its programs must take the parameter `planner`.
+    fn with_quickest(self) -> Self {
+        Self { shows_quickest: true, ..self }
     }
 }
 
@@ -191,6 +203,7 @@ fn reduction() -> Family {
         Workload::new(format!("Sum of {terms} floats"), ns * MK1_GHZ, "reduce.star", options)
     });
     Family::new("Reduction, Mk1", "Sums of 1 and of 16 floats on each tile", "Nothing", workloads)
+        .with_quickest()
 }
 
 /// The cycles that a Bow takes for so many multiply-accumulates, at a rate in TFLOP/s.
@@ -239,7 +252,7 @@ fn matmul() -> Family {
     };
     let workloads = HALF.map(of("float16")).into_iter().chain(FLOAT.map(of("float32")));
     let shapes = "Half and float, from 1024 × 1024 × 4 to 8192 × 8192 × 1024";
-    Family::new("Dense matmul", shapes, "The exchange's set-up, on the smallest", workloads)
+    Family::new("Dense matmul", shapes, "The exchange's set-up, on the smallest", workloads).with_quickest()
 }
 
 /// Cycles by the rows of the op's operand, by their width, and by the rows of its result.

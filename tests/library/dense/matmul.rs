@@ -1,6 +1,6 @@
 use ipusim::{
     Code, Executable, Profile,
-    ops::{self, MatMulOptions, MatMulPlan},
+    ops::{self, MatMulOptions, MatMulPlan, Planner},
 };
 
 use super::{Placement::*, *};
@@ -34,11 +34,12 @@ proptest! {
         batch in prop::collection::vec((1..4_usize, 0..3), 0..3),
         (dtype, partials) in types(),
         placed in [placements(), placements()],
+        planner in prop::sample::select(Planner::ALL),
     ) {
         let side = |side| Vec::from_iter(batch.iter().map(|&(extent, one)| if one == side { 1 } else { extent }));
         let a = whole_numbers(dtype, &[side(0), vec![m, k]].concat(), 1);
         let b = whole_numbers(dtype, &[side(1), vec![k, n]].concat(), 2);
-        let options = MatMulOptions::default().partials(partials);
+        let options = MatMulOptions::default().partials(partials).planner(planner);
         let inputs = [(&a, placed[0]), (&b, placed[1])];
         let (actual, _) = evaluate(target, inputs, |graph, [a, b]| ops::matmul(graph, a, b, &options))?;
         assert_close(&actual, &reference(&a, &b, &side(-1)), 0.0);
@@ -50,10 +51,11 @@ proptest! {
         splits in [1..4_usize, 1..5, 1..5, 1..4, 1..3, 1..4, 1..4],
         (dtype, partials) in types(),
         placed in [placements(), placements()],
+        kind in prop::sample::select(&["", "", "weights=a", "method=amp", "method=hmac weights=a", "method=hmac weights=b"]),
     ) {
         let names = ["batch", "m", "k", "n", "serial_batch", "serial_m", "serial_n"];
         let text = Vec::from_iter(names.iter().zip(splits).map(|(name, parts)| format!("{name}={parts}")));
-        let plan: MatMulPlan = text.join(" ").parse()?;
+        let plan: MatMulPlan = format!("{} {kind}", text.join(" ")).parse()?;
         assert_eq!(plan.to_string().parse(), Ok(plan.clone()));
         let a = whole_numbers(dtype, &[batch, m, k], 1);
         let b = whole_numbers(dtype, &[batch, k, n], 2);
@@ -63,6 +65,36 @@ proptest! {
         let (actual, _) = evaluate(target, inputs, |graph, [a, b]| ops::matmul(graph, a, b, &options))?;
         assert_close(&actual, &reference(&a, &b, &[batch]), 0.0);
     }
+
+    #[test]
+    fn sums_in_stages_give_the_product(
+        [batch, m, k, n] in [1..3_usize, 1..20, 60..700, 1..12],
+        [m_parts, k_parts] in [1..3_usize, 14..180],
+        weights in prop::sample::select(&["a", "b"]),
+        (dtype, partials) in types(),
+    ) {
+        // Sums of these stay small, so halves hold them exactly.
+        let a = tabulate(dtype, &[batch, m, k], |at| ((at[0] + 2 * at[1] + at[2]) % 3) as f64);
+        let b = tabulate(dtype, &[batch, k, n], |at| f64::from((at[0] + at[1] * at[1] + at[2]) % 5 < 2));
+        let plan = format!("batch={batch} m={m_parts} k={k_parts} method=hmac weights={weights}");
+        let options = MatMulOptions::default().partials(partials).plan(plan.parse()?);
+        assert_close(&multiply(Target::mk2(), &a, &b, &options)?.0, &reference(&a, &b, &[batch]), 0.0);
+    }
+}
+
+#[test]
+fn poplibs_keeps_the_left_operand_as_the_weights_even_if_the_right_is_thin() -> Result<()> {
+    let mut graph = Graph::new(Target::mk2())?;
+    let mut plan = |[m, n]: [usize; 2], planner| {
+        let options = MatMulOptions::default().planner(planner);
+        ops::plan_matmul(&mut graph, DType::Float32, &[m, 3072], &[3072, n], &options)
+            .map(|plan| plan.to_string())
+    };
+    assert!(plan([3072, 8], Planner::Poplibs)?.ends_with("method=amp weights=a"));
+    assert!(!plan([3072, 8], Planner::Quickest)?.contains("weights=a"));
+    // One row would leave the matrix unit nearly empty.
+    assert!(plan([1, 3072], Planner::Poplibs)?.ends_with("method=hmac weights=a"));
+    Ok(())
 }
 
 #[test]
@@ -226,6 +258,7 @@ fn bad_plans_and_options_are_refused() {
     let codes =
         ["m=0", "m", "rows=2", "m=100 n=100", "serial_m=5000"].map(|text| pinned(text).unwrap_err().code());
     use Code::{InvalidArgument, Limit, TypeMismatch, UnknownName};
+    assert_eq!(["method=slic", "weights=c"].map(|text| pinned(text).unwrap_err().code()), [UnknownName; 2]);
     assert_eq!(codes, [InvalidArgument, InvalidArgument, UnknownName, InvalidArgument, Limit]);
     assert_eq!(plan(MatMulOptions::default().partials(DType::Float16)).unwrap_err().code(), TypeMismatch);
     assert_eq!(

@@ -1,4 +1,4 @@
-use ipusim::ops::{self, ReduceOp};
+use ipusim::ops::{self, Planner, ReduceOp};
 
 use super::{Placement::*, *};
 
@@ -30,12 +30,42 @@ proptest! {
         dtype in prop::sample::select(vec![DType::Float32, DType::Float16, DType::Int32, DType::Uint16]),
         join in prop::sample::select(vec![ReduceOp::Add, ReduceOp::Max, ReduceOp::Min]),
         placement in placements(),
+        planner in prop::sample::select(Planner::ALL),
     ) {
         let x = whole_numbers(dtype, &Vec::from_iter(dims.iter().map(|dim| dim.0)), 1);
         let dims = Vec::from_iter((0..dims.len()).rev().filter(|&dim| dims[dim].1));
-        let (actual, _) = evaluate(target, [(&x, placement)], |graph, [x]| ops::reduce(graph, x, join, &dims))?;
+        let (actual, _) = evaluate(target, [(&x, placement)], |graph, [x]| ops::reduce_with(graph, x, join, &dims, planner))?;
         assert_close(&actual, &reference(&x, join, &dims), 0.0);
     }
+}
+
+proptest! {
+    #![proptest_config(cases(20))]
+
+    #[test]
+    fn a_term_on_each_tile_is_no_slower_by_our_plan(
+        [terms, width] in [2..1472_usize, 1..80],
+        join in prop::sample::select(vec![ReduceOp::Add, ReduceOp::Max]),
+    ) {
+        let x = whole_numbers(DType::Float32, &[terms, width], 1);
+        let mut cycles = Vec::new();
+        for planner in [Planner::Poplibs, Planner::Quickest] {
+            let (actual, summary) = evaluate(Target::mk2(), [(&x, Rows)], |graph, [x]| ops::reduce_with(graph, x, join, &[0], planner))?;
+            assert_close(&actual, &reference(&x, join, &[0]), 0.0);
+            cycles.push((summary.cycles.total - summary.cycles.host) as f64);
+        }
+        prop_assert!(cycles[1] <= 1.1 * cycles[0], "{cycles:?}");
+    }
+}
+
+#[test]
+fn poplibs_adds_a_stage_for_more_than_64_terms() {
+    let vertices = |terms| {
+        let x = whole_numbers(DType::Float32, &[terms, 1], 1);
+        let sum = |graph: &mut Graph, [x]: [&Tensor; 1]| ops::reduce(graph, x, ReduceOp::Add, &[0]);
+        evaluate(Target::mk2(), [(&x, Rows)], sum).unwrap().1.vertices_run
+    };
+    assert_eq!([64, 128, 1472].map(vertices), [1, 2 + 1, 23 + 1]);
 }
 
 #[test]

@@ -58,11 +58,9 @@ impl Problem {
 
     fn choose(&self, target: &Target, planner: Planner) -> Blocks {
         let _span = tracing::debug_span!("plan matmul").entered();
+        let bound = |blocks| Timing::new(target, self, blocks).least_cycles();
         let timed = |blocks| Timing::new(target, self, blocks).cycles();
-        let own = || {
-            Search::new(target, self, Lowering::Own)
-                .run(|blocks| Timing::new(target, self, blocks).least_cycles(), timed)
-        };
+        let own = || Search::new(target, self, Lowering::Own).run(bound, timed);
         // PopLibs plans for one chip. And on one tile, a product stands for the matrix unit's vertex alone.
         if !(2..=target.tiles_per_ipu).contains(&self.tiles) {
             return own().1;
@@ -71,8 +69,17 @@ impl Problem {
         if planner == Planner::Poplibs && estimate.excess_bytes == 0 {
             return blocks;
         }
-        let (own_estimate, own_blocks) = own();
-        if own_estimate <= (Estimate { cycles: timed(blocks), ..estimate }) { own_blocks } else { blocks }
+
+        // Our own kind of plan sets the mark, and few of PopLibs' kinds have bounds that beat it.
+        let own = own();
+        let mut rivals = vec![own, (Estimate { cycles: 0, ..estimate }, blocks)];
+        for model in Model::all(target, self) {
+            let search = Search::new(target, self, model.lowering());
+            let bounds = search.one_pass().map(|blocks| (bound(blocks), blocks));
+            let close = bounds.filter(|&(cycles, _)| cycles < own.0.cycles);
+            rivals.extend(close.map(|(cycles, blocks)| (search.estimate(blocks, cycles), blocks)));
+        }
+        best(rivals, timed).1
     }
 
     fn as_poplibs(&self, target: &Target) -> Choice {
@@ -119,13 +126,16 @@ impl<'a> Search<'a> {
         Estimate { excess_bytes: self.excess_bytes(blocks), cycles, tiles }
     }
 
-    /// The plan of one pass that has the fewest `cycles`, if it fits. Passes could then only add to them.
-    fn at_once(&self, cycles: impl Fn(Blocks) -> u64) -> Option<Choice> {
+    /// Every plan of one pass that is worth trying.
+    fn one_pass(&self) -> impl Iterator<Item = Blocks> {
         let window = self.problem.extents;
-        let plans =
-            self.tile_blocks().into_iter().map(|tile| Blocks { window, tile, lowering: self.lowering });
-        let (cycles, blocks) =
-            plans.map(|blocks| (cycles(blocks), blocks)).min_by_key(|&(cycles, _)| cycles)?;
+        self.tile_blocks().into_iter().map(move |tile| Blocks { window, tile, lowering: self.lowering })
+    }
+
+    /// The one of those that has the fewest `cycles`, if it fits. Passes could then only add to them.
+    fn at_once(&self, cycles: impl Fn(Blocks) -> u64) -> Option<Choice> {
+        let plans = self.one_pass().map(|blocks| (cycles(blocks), blocks));
+        let (cycles, blocks) = plans.min_by_key(|&(cycles, _)| cycles)?;
         Some((self.estimate(blocks, cycles), blocks)).filter(|(estimate, _)| estimate.excess_bytes == 0)
     }
 
@@ -168,7 +178,8 @@ impl<'a> Search<'a> {
         for &batch in &batches {
             for &split in splits.iter().take_while(|&split| batch * split <= tiles) {
                 for &k in ks.iter().take_while(|&k| batch * split * k <= tiles) {
-                    let mut parts = [batch, split, k, split];
+                    let mut parts = [batch, 1, k, 1];
+                    parts[listed] = split;
                     // The last split takes the tiles that are left, or a few less if that suits the lowering.
                     parts[last] = tiles / (batch * split * k);
                     let block = self.cut(extents, parts);

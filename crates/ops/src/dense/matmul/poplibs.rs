@@ -62,11 +62,12 @@ impl<'a> Model<'a> {
     }
 
     /// The exchanges and the vertices of a pass.
-    pub fn pass(&self, Blocks { window, tile, .. }: Blocks) -> usize {
+    fn pass(&self, Blocks { window, tile, .. }: Blocks) -> usize {
         let Self { target, problem, .. } = *self;
         let parts = count(window, tile);
         let [along_rows, along_columns] = self.lowering().rows_and_columns();
-        let [batch, rows] = [tile[BATCH], tile[along_rows]];
+        let batch = tile[BATCH];
+        let rows = tile[along_rows];
         let passes = tile[along_columns].div_ceil(self.columns);
         let columns = passes * self.columns;
         let (k, multiplying) = match self.method {

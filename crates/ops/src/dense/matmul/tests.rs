@@ -1,4 +1,4 @@
-//! The planner against the engine, on random shapes and targets.
+//! The planners against the engine, on random shapes and targets.
 
 use ipusim::Engine;
 use ipusim_core::{Array, DType, Target};
@@ -9,7 +9,8 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 
-use super::{MatMulOptions, MatMulPlan, Shapes, cycles::Timing, matmul};
+use super::{MatMulOptions, MatMulPlan, Shapes, cycles::Timing, lowering::Lowering, matmul, poplibs::Model};
+use crate::Planner;
 
 /// How far an estimate may be out, unless the plan has passes.
 const TOLERANCE: f64 = 0.02;
@@ -26,9 +27,15 @@ struct Outcome {
     plan: MatMulPlan,
     estimated: f64,
     simulated: f64,
+    /// The bound that PopLibs' model has for such plans, and what it expects of this one.
+    modelled: Option<[u64; 2]>,
 }
 
 impl Product {
+    fn by(self, planner: Planner) -> Self {
+        Self { options: self.options.planner(planner), ..self }
+    }
+
     fn run(&self, target: &Target, plan: Option<&MatMulPlan>) -> ipusim_core::Result<Outcome> {
         let [batch, m, k, n] = self.extents;
         let options = MatMulOptions { plan: plan.cloned(), ..self.options.clone() };
@@ -39,8 +46,11 @@ impl Product {
         let (problem, plan) = op(&mut graph, "plan", |op| {
             Shapes::new(a.shape(), b.shape())?.plan(op, self.dtype, &options, usize::MAX)
         })?;
-        let estimated = Timing::new(target, &problem, problem.blocks(target, &plan)).cycles() as f64;
-        Ok(Outcome { plan, estimated, simulated: Engine::new(&graph)?.run()?.cycles.total as f64 })
+        let blocks = problem.blocks(target, &plan);
+        let estimated = Timing::new(target, &problem, blocks).cycles() as f64;
+        let model = Model::all(target, &problem).find(|model| model.lowering() == plan.lowering);
+        let modelled = model.map(|model| [model.least_cycles(), model.cycles(blocks)]);
+        Ok(Outcome { plan, estimated, modelled, simulated: Engine::new(&graph)?.run()?.cycles.total as f64 })
     }
 }
 
@@ -52,9 +62,20 @@ fn products(proportions: &'static [f64]) -> impl Strategy<Value = Product> {
         |(batch, [m, k, n], (dtype, partials), proportion)| Product {
             extents: [batch, m, k, n],
             dtype,
-            options: MatMulOptions::default().partials(partials).available_memory_proportion(proportion),
+            options: MatMulOptions::default()
+                .planner(Planner::Quickest)
+                .partials(partials)
+                .available_memory_proportion(proportion),
         },
     )
+}
+
+/// Products with so long a `k` that PopLibs adds in stages.
+fn deep_products() -> impl Strategy<Value = Product> {
+    (products(&[0.6]), 1..40_usize).prop_map(|(product, factor)| {
+        let [batch, m, k, n] = product.extents;
+        Product { extents: [batch, m.div_ceil(3), 256 + k * factor, n.div_ceil(3)], ..product }
+    })
 }
 
 fn targets(tiles: impl Strategy<Value = usize>) -> impl Strategy<Value = Target> {
@@ -89,14 +110,36 @@ proptest! {
 
     #[test]
     fn the_estimate_is_what_the_engine_takes(product in products(&[0.6]), target in targets(tiles())) {
-        let Outcome { plan, estimated, simulated } = product.run(&target, None)?;
+        let Outcome { plan, estimated, simulated, .. } = product.run(&target, None)?;
         prop_assert!((estimated / simulated - 1.0).abs() <= TOLERANCE, "`{plan}`: {estimated}, not {simulated}");
     }
 
     #[test]
     fn the_estimate_holds_for_passes(product in products(&[0.0, 0.05]), target in targets(4..12_usize)) {
-        let Outcome { plan, estimated, simulated } = product.run(&target, None)?;
+        let Outcome { plan, estimated, simulated, .. } = product.run(&target, None)?;
         prop_assert!((estimated / simulated - 1.0).abs() <= 0.1, "`{plan}`: {estimated}, not {simulated}");
+    }
+
+    #[test]
+    fn the_estimate_holds_for_poplibs_plans(product in products(&[0.6, 0.6, 0.0]), target in targets(tiles())) {
+        let Outcome { plan, estimated, simulated, modelled } = product.by(Planner::Poplibs).run(&target, None)?;
+        let tolerance = if plan.passes() > 1 { 0.1 } else { TOLERANCE };
+        prop_assert!((estimated / simulated - 1.0).abs() <= tolerance, "`{plan}`: {estimated}, not {simulated}");
+        prop_assert!(modelled.is_none_or(|[least, expected]| least <= expected), "`{plan}`: {modelled:?}");
+    }
+
+    #[test]
+    fn the_estimate_holds_for_stages(product in deep_products(), target in targets(100..1473_usize)) {
+        let Outcome { plan, estimated, simulated, .. } = product.by(Planner::Poplibs).run(&target, None)?;
+        prop_assert!((estimated / simulated - 1.0).abs() <= TOLERANCE, "`{plan}`: {estimated}, not {simulated}");
+    }
+
+    #[test]
+    fn the_quickest_plan_is_no_slower_than_poplibs(product in products(&[0.6]), target in targets(tiles())) {
+        let ours = product.run(&target, None)?;
+        let theirs = product.by(Planner::Poplibs).run(&target, None)?;
+        prop_assert!(theirs.modelled.is_some());
+        prop_assert!(ours.simulated <= (1.0 + TOLERANCE) * theirs.simulated, "`{}` loses to `{}`", ours.plan, theirs.plan);
     }
 
     #[test]
@@ -112,5 +155,24 @@ proptest! {
         let chosen = product.run(&fast, None)?;
         prop_assert!(chosen.simulated <= (1.0 + TOLERANCE) * kept.simulated, "`{}` loses to `{}`", chosen.plan, kept.plan);
         prop_assert!(chosen.simulated <= (1.0 + TOLERANCE) * before.simulated);
+    }
+}
+
+#[test]
+fn stages_share_out_every_term_among_tiles_of_their_own() {
+    let lowering = "weights=a".parse::<MatMulPlan>().unwrap().lowering;
+    let sums = |lowering: Lowering, tiles| Vec::from_iter(lowering.stages(tiles).map(|stage| stage.sums));
+    assert_eq!(
+        [1, 15, 16, 23, 125].map(|tiles| sums(lowering, tiles)),
+        [&[][..], &[1], &[4, 1], &[5, 1], &[25, 5, 1]]
+    );
+    assert_eq!(sums(Lowering::Own, 125), [1]);
+    for stage in (2..=1472).flat_map(|tiles| lowering.stages(tiles)) {
+        let mut next = [0, 0];
+        for groups in stage.groups() {
+            assert!([groups.first_term, groups.first_tile] == next && groups.terms > 1);
+            next = [next[0] + groups.count * groups.terms, next[1] + groups.count * groups.tiles];
+        }
+        assert!(next[0] == stage.terms && next[1] <= stage.tiles);
     }
 }
