@@ -163,21 +163,24 @@ mod tests {
                     .fold(0.0, |sum, term| a[row * depth + term].mul_add(b[term * columns + column], sum))
             };
             let expected: Vec<f32> = (0..rows * columns).map(|at| dot(at / columns, at % columns)).collect();
-            for arch in [Arch::Scalar, Arch::new()] {
+            let with = |dispatch: fn(Kernel)| {
                 let mut out = vec![f32::NAN; rows * columns];
-                let a = &a;
-                let b = &b;
-                arch.dispatch(Product {
-                    a,
-                    b,
+                let product = Product {
+                    a: &a,
+                    b: &b,
                     out: &mut out,
                     depth,
                     columns,
                     terms: 0..depth,
                     accumulate: false,
-                });
-                assert_eq!(out, expected);
-            }
+                };
+                PANEL.with_borrow_mut(|panel| dispatch(Kernel(product, panel)));
+                out
+            };
+            assert_eq!(with(|kernel| Arch::Scalar.dispatch(kernel)), expected);
+            assert_eq!(with(|kernel| Arch::new().dispatch(kernel)), expected);
+            // As wide as AVX-512, on any host.
+            assert_eq!(with(|kernel| pulp::Scalar512b.vectorize(kernel)), expected);
         }
     }
 }

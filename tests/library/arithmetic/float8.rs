@@ -2,12 +2,14 @@
 
 use ipusim::{
     DType::{Float8E4M3Fnuz, Float8E5M2Fnuz, Float16, Float32},
-    ops::{ConvOptions, IndexOptions, UpdateOp},
+    ops::{ConvOptions, IndexOptions, MatMulOptions, UpdateOp},
 };
 use proptest::{prelude::*, sample::select};
 
 use super::*;
-use crate::support::{Placement, assert_close, cases, evaluate, placements, whole_numbers};
+use crate::support::{
+    Placement, assert_close, cases, element, evaluate, placements, tabulate, whole_numbers,
+};
 
 fn encodings() -> impl Strategy<Value = (DType, i32)> {
     (select(DType::FLOAT8.to_vec()), -3..4)
@@ -15,6 +17,22 @@ fn encodings() -> impl Strategy<Value = (DType, i32)> {
 
 proptest! {
     #![proptest_config(cases(24))]
+
+    #[test]
+    fn products_are_the_exact_sums_in_any_number_of_passes(
+        [batch, m, k, n] in [1..3_usize, 1..50, 1..100, 1..50], tiles in 1..20_usize, passes in any::<bool>(),
+        (left, right) in (encodings(), encodings()), placement in placements(),
+    ) {
+        let a = whole_numbers(Float32, &[batch, m, k], 1);
+        let b = whole_numbers(Float32, &[k, n], 2);
+        let options = if passes { MatMulOptions::default().plan("serial_m=2 serial_n=3".parse()?) } else { MatMulOptions::default() };
+        let (found, _) = evaluate(Target::c600().with_tiles(tiles), [(&a, placement), (&b, placement)], |graph, [a, b]| {
+            let [a, b] = [ops::cast_scaled(graph, a, left.0, left.1)?, ops::cast_scaled(graph, b, right.0, right.1)?];
+            ops::matmul(graph, &a, &b, &options)
+        })?;
+        let sum = |at: &[usize]| (0..k).map(|term| element(&a, &[at[0], at[1], term]) * element(&b, &[term, at[2]])).sum();
+        assert_close(&found, &tabulate(Float16, &[batch, m, n], sum), 0.0);
+    }
 
     #[test]
     fn convolutions_are_those_of_the_same_values_in_half(

@@ -64,7 +64,8 @@ impl<'a> Timing<'a> {
     }
 
     pub fn cycles(&self) -> u64 {
-        let Problem { dtype, partials, .. } = *self.problem;
+        let partials = self.problem.partials;
+        let dtype = self.problem.type_of(OUT);
         let mut pass = self.step(&[A, B], |place| self.product(place));
         // In the first stage, each tile has a whole block to give.
         let mut holders = 1;
@@ -183,7 +184,11 @@ impl<'a> Timing<'a> {
         let is_padded =
             |dims| len(windows, dims) * len(self.blocks.window, dims) > len(problem.extents, dims);
         let copy_if_padded = |dims| {
-            if is_padded(dims) { copy(piece(dims) * problem.dtype.size(), len(windows, dims)) } else { 0 }
+            if is_padded(dims) {
+                copy(piece(dims) * problem.type_of(dims).size(), len(windows, dims))
+            } else {
+                0
+            }
         };
         let packing = if problem.has_room_for_second_result { copy_if_padded(OUT) } else { 0 };
         if problem.budget_beside_copies.is_none() && (is_padded(A) || is_padded(B)) {
@@ -198,7 +203,7 @@ impl<'a> Timing<'a> {
             for &dims in tensors.iter().filter(|&&dims| len(windows, dims) > 1) {
                 let number = Message::new(target, size_of::<u32>(), 1, true);
                 load.receive(&number, u64::from(last > 0), latency(target, 0, last));
-                let window = flat_window_cost(target, problem.dtype, 1, piece(dims));
+                let window = flat_window_cost(target, problem.type_of(dims), 1, piece(dims));
                 cycles += target.supervisor_launch_cycles + window.cycles(target);
             }
             cycles + load.time(target, last, false).cycles()

@@ -14,20 +14,21 @@ mod tiling;
 
 use ipusim_core::{Code, DType, Error, Result, element_count, ensure};
 use ipusim_graph::{Graph, Layout, Op, Tensor, op};
+use lowering::Lowering;
 use passes::Passes;
 pub use plan::MatMulPlan;
-use plan::{A, B, Dims};
+use plan::{A, B, Dims, OUT};
 use planner::MOST_PASSES;
 use problem::Problem;
 
-use super::estimate::check_result_fits;
+use super::{
+    estimate::check_result_fits,
+    types::{operand_type, sum_types},
+};
 use crate::{
     Planner,
     chips::Demand,
-    element_wise::{
-        fill,
-        operand::{common_shape, common_type},
-    },
+    element_wise::{fill, operand::common_shape},
 };
 
 /// Choices for [`matmul`].
@@ -85,11 +86,11 @@ impl MatMulOptions {
 /// The matrix product of float tensors, by the rules of `numpy.matmul`: leading dimensions are batches and
 /// broadcast, and a vector is a row on the left or a column on the right.
 ///
-/// Inputs and constants with no tiles yet are laid out for the plan.
+/// Inputs and constants with no tiles yet are laid out for the plan. The product of 8-bit floats is `float16`.
 #[track_caller]
 pub fn matmul(graph: &mut Graph, a: &Tensor, b: &Tensor, options: &MatMulOptions) -> Result<Tensor> {
     op(graph, "matmul", |op| {
-        let dtype = common_type(a, b)?;
+        let dtype = operand_type(a, b)?;
         let shapes = Shapes::new(a.shape(), b.shape())?;
         let is_searched = options.plan.is_none();
         let operands = [a, b];
@@ -97,9 +98,9 @@ pub fn matmul(graph: &mut Graph, a: &Tensor, b: &Tensor, options: &MatMulOptions
         let options = options.clone();
         let multiply = move |op: &mut Op, [a, b]: &[Tensor; 2], free| {
             let (problem, plan) = shapes.plan(op, dtype, &options, free)?;
-            let result_type = if options.unrounded { options.partials } else { dtype };
+            let result_type = if options.unrounded { problem.partials } else { problem.type_of(OUT) };
             if shapes.extents.contains(&0) {
-                let layout = Layout::spread(shapes.result.iter().product(), dtype, op.tiles());
+                let layout = Layout::spread(shapes.result.iter().product(), result_type, op.tiles());
                 let zeros = op.temporary("matmul", result_type, &shapes.result, &layout)?;
                 return fill(op, &zeros, 0).map(|()| zeros);
             }
@@ -234,20 +235,13 @@ impl Shapes {
         free: usize,
     ) -> Result<(Problem, MatMulPlan)> {
         let MatMulOptions { partials, available_memory_proportion: proportion, ref plan, .. } = *options;
-        if !dtype.is_float() {
-            return Err(Error::new(
-                Code::Unsupported,
-                format!("the matrix unit multiplies floats, not {dtype}"),
-            )
-            .help("`cast` the operands to float32, which is exact while sums stay below 2^24"));
-        }
-        let sound = partials == DType::Float32 || partials == dtype;
-        ensure!(sound, TypeMismatch, "partials are float32, or float16 for float16 operands; not {partials}");
+        let remedy = "`cast` the operands to float32, which is exact while sums stay below 2^24";
+        let [partials, result] = sum_types(op.target(), dtype, partials, remedy)?;
         crate::dense::estimate::check_proportion(proportion)?;
 
         let target = op.target();
         let tiles = op.tiles().len();
-        let result_bytes = self.result.iter().product::<usize>() * dtype.size();
+        let result_bytes = self.result.iter().product::<usize>() * result.size();
         check_result_fits(op, "product", result_bytes, "multiply a slice at a time, or use more chips")?;
         let extents = self.extents.map(|extent| extent.max(1));
         let result_share = result_bytes / tiles;
@@ -258,6 +252,8 @@ impl Shapes {
         // The result of a product that is planned again is copied anyway.
         problem.has_room_for_second_result &= free >= target.tile_bytes;
         let Some(plan) = plan else { return Ok((problem, problem.plan(target, options.planner))) };
+        let has_kernel = !dtype.is_float8() || plan.lowering == Lowering::Own;
+        ensure!(has_kernel, InvalidArgument, "a plan for 8-bit floats takes no `method` or `weights`");
         let needed = plan.tiles();
         ensure!(needed <= tiles, InvalidArgument, "the plan `{plan}` needs {needed} tiles, but has {tiles}");
         ensure!(

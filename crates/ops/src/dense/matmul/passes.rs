@@ -44,9 +44,10 @@ impl Passes {
     }
 
     /// The product of tensors that have the elements of `[batch, m, k]` and `[batch, k, n]`.
-    pub fn multiply(&self, op: &mut Op, a: &Tensor, b: &Tensor, result_type: DType) -> Result<Tensor> {
-        let a = self.stack(op, a, A)?;
-        let b = self.stack(op, b, B)?;
+    pub fn multiply(mut self, op: &mut Op, a: &Tensor, b: &Tensor, result_type: DType) -> Result<Tensor> {
+        self.tiling.float8 = a.dtype().is_float8().then(|| [a.clone(), b.clone()]);
+        let a = self.stack(op, &a.float8_as_bytes(), A)?;
+        let b = self.stack(op, &b.float8_as_bytes(), B)?;
         op.lay_out(&a, &self.home(A));
         op.lay_out(&b, &self.home(B));
         let out = op.temporary("matmul", result_type, &self.stack_shape(OUT), &self.home(OUT))?;

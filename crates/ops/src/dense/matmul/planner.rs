@@ -62,7 +62,8 @@ impl Problem {
         let timed = |blocks| Timing::new(target, self, blocks).cycles();
         let own = || Search::new(target, self, Lowering::Own).run(bound, timed);
         // PopLibs plans for one chip. And on one tile, a product stands for the matrix unit's vertex alone.
-        if !(2..=target.tiles_per_ipu).contains(&self.tiles) {
+        // Its plans for 8-bit floats are not modelled.
+        if !(2..=target.tiles_per_ipu).contains(&self.tiles) || self.dtype.is_float8() {
             return own().1;
         }
         let (estimate, blocks) = self.as_poplibs(target);
@@ -256,18 +257,19 @@ impl<'a> Search<'a> {
     /// The bytes that being in a loop adds to a pass, for its windows.
     fn loop_bytes(&self, tile: [usize; 4], parts: [usize; 4], windows: [usize; 4]) -> usize {
         let Self { target, problem, .. } = *self;
-        let mut elements = 0;
+        let mut bytes = 0;
         for dims in [A, B, OUT].into_iter().filter(|&dims| len(windows, dims) > 1) {
             let sharers = parts[sharing_axis(dims)];
             let piece = home_len(tile, dims, sharers, target.lanes(problem.dtype));
             // A piece that is neither shared nor cast is the block itself, which is counted already.
-            let is_cast = dims == OUT && problem.partials != problem.dtype;
-            elements += if sharers > 1 || is_cast { piece } else { 0 };
+            let is_cast = dims == OUT && problem.partials != problem.type_of(OUT);
+            let own = if sharers > 1 || is_cast { piece } else { 0 };
             // Small windows share out badly, and a tile that gets more of one gets more of them all.
-            elements +=
+            let uneven =
                 (len(windows, dims) * piece).saturating_sub(len(problem.extents, dims) / problem.tiles);
+            bytes += (own + uneven) * problem.type_of(dims).size();
         }
-        elements * problem.dtype.size()
+        bytes
     }
 }
 

@@ -2,7 +2,7 @@
 
 use ipusim_core::{DType, Target};
 
-use super::plan::{A, B, OUT, len};
+use super::plan::{A, B, Dims, OUT, len};
 
 /// With less than this share of a tile allowed, plans would take hundreds of passes to save a few bytes.
 const LEAST_BUDGET_SHARE: usize = 32;
@@ -38,7 +38,7 @@ impl Problem {
         // A quarter of what is free is left for code, uneven shares and gaps.
         let budget = free.map(|free| allowed.min(free - free / 4));
         // Copies are temporaries too. They take at most half of a budget that is small by choice.
-        let share = |dims| len(extents, dims) * dtype.size() / tiles;
+        let share = |dims| len(extents, dims) * type_of(dims, dtype).size() / tiles;
         let copies = share(A) + share(B);
         let has_room = free.is_some_and(|free| copies <= free / 4);
         let budget_beside_copies = budget.filter(|_| has_room).map(|budget| budget - copies.min(budget / 2));
@@ -47,4 +47,13 @@ impl Problem {
             free.is_some_and(|free| share(OUT) + target.tile_bytes / 16 <= free + share(A));
         Self { extents, dtype, partials, tiles, budget, budget_beside_copies, has_room_for_second_result }
     }
+
+    pub fn type_of(&self, dims: Dims) -> DType {
+        type_of(dims, self.dtype)
+    }
+}
+
+/// The type of the tensor that has `dims`, in a product of `dtype`.
+pub(super) fn type_of(dims: Dims, dtype: DType) -> DType {
+    if dims == OUT && dtype.is_float8() { DType::Float16 } else { dtype }
 }

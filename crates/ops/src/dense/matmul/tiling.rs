@@ -3,7 +3,7 @@
 use std::array;
 
 use ipusim_codelets::{
-    dense::{MatMul, MatMulPartial, Reduce, ReduceOp},
+    dense::{MatMul, MatMulFloat8, MatMulPartial, Reduce, ReduceOp},
     element_wise::Cast,
 };
 use ipusim_core::{DType, Result};
@@ -29,6 +29,8 @@ pub(super) struct Tiling {
     axes: [usize; 4],
     partials: DType,
     lanes: usize,
+    /// Operands of 8-bit floats travel as bytes. These say what the bytes stand for.
+    pub float8: Option<[Tensor; 2]>,
 }
 
 impl Tiling {
@@ -49,6 +51,7 @@ impl Tiling {
             axes,
             partials: problem.partials,
             lanes: op.target().lanes(problem.dtype),
+            float8: None,
         }
     }
 
@@ -92,9 +95,13 @@ impl Tiling {
         let extent_on = |tile, dim: usize| {
             piece_len(self.extents[dim], self.block[dim], self.grid.coordinate(tile, self.axes[dim]))
         };
-        let products = match self.lowering {
-            Lowering::Own => Vertices::of::<MatMul>(&blocks),
-            Lowering::Poplibs { method, swapped } => {
+        let products = match (&self.float8, self.lowering) {
+            (Some([a, b]), _) => {
+                let vertices = op.connect_metadata(Vertices::of::<MatMulFloat8>(&blocks), "a", a)?;
+                op.connect_metadata(vertices, "b", b)?
+            }
+            (None, Lowering::Own) => Vertices::of::<MatMul>(&blocks),
+            (None, Lowering::Poplibs { method, swapped }) => {
                 Vertices::of::<MatMulPartial>(&blocks).set("method", method).set("swapped", swapped)
             }
         };
