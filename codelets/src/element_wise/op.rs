@@ -94,7 +94,7 @@ impl ElementOp {
     }
 
     /// Checks that it makes elements of type `result` from those of `dtype`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_types(self, dtype: DType, result: DType) -> Result<()> {
         let gives = self.result_type(dtype)?;
         ensure!(gives == result, TypeMismatch, "`{}` gives {gives}, not {result}", self.name());

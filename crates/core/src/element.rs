@@ -40,6 +40,7 @@ impl DType {
     pub const FLOAT8: &[DType] = &[Self::Float8E4M3Fnuz, Self::Float8E5M2Fnuz];
 
     /// Bytes in one element.
+    #[inline]
     pub const fn size(self) -> usize {
         match self {
             Self::Float32 | Self::Int32 | Self::Uint32 => 4,
@@ -66,16 +67,19 @@ impl DType {
     }
 
     /// Whether this is `float32` or `float16`.
+    #[inline]
     pub const fn is_float(self) -> bool {
         matches!(self, Self::Float32 | Self::Float16)
     }
 
     /// Whether this is one of [`DType::FLOAT8`].
+    #[inline]
     pub const fn is_float8(self) -> bool {
         matches!(self, Self::Float8E4M3Fnuz | Self::Float8E5M2Fnuz)
     }
 
     /// Whether this is a signed or unsigned integer. `bool` is neither.
+    #[inline]
     pub const fn is_integer(self) -> bool {
         !self.rounds() && !matches!(self, Self::Bool)
     }

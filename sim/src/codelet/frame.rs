@@ -111,6 +111,7 @@ impl<'call, 'tile> Frame<'call, 'tile> {
     }
 
     /// The tile's cycle counter as the vertex starts. It runs on from one of an engine's runs to the next.
+    #[inline]
     pub fn clock(&self) -> u64 {
         self.clock
     }

@@ -71,7 +71,7 @@ impl<const SCALE: usize> Memory<SCALE> {
     ///
     /// This must be the memory of `executable`, the piece must be one of its own, and `flat` must hold the
     /// piece's flat side. No other thread may write the bytes read, or touch the bytes written.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn transfer(
         &self,
         executable: &Executable,
@@ -87,16 +87,9 @@ impl<const SCALE: usize> Memory<SCALE> {
         let flat = flat.wrapping_add(piece.flat * SCALE);
         // SAFETY: the caller's promises are those that the walk needs.
         unsafe {
-            // Short runs would spend longer calling `memcpy` than in it.
-            match walk.run {
-                _ if pattern.axes.is_empty() => walk.tiles::<ANY>(&[], tile, spread, flat),
-                1 => walk.tiles::<1>(&pattern.axes, tile, spread, flat),
-                2 => walk.tiles::<2>(&pattern.axes, tile, spread, flat),
-                4 => walk.tiles::<4>(&pattern.axes, tile, spread, flat),
-                8 => walk.tiles::<8>(&pattern.axes, tile, spread, flat),
-                16 => walk.tiles::<16>(&pattern.axes, tile, spread, flat),
-                32 => walk.tiles::<32>(&pattern.axes, tile, spread, flat),
-                _ => walk.tiles::<ANY>(&pattern.axes, tile, spread, flat),
+            match &pattern.axes[..] {
+                [] => walk.runs::<ANY>(ONCE, walk.locate(tile, spread), flat),
+                axes => walk.follow(axes, tile, spread, flat),
             }
         }
     }
@@ -104,8 +97,13 @@ impl<const SCALE: usize> Memory<SCALE> {
 
 /// As `RUN`: the length is not known until run time.
 const ANY: usize = 0;
+/// As `RUN`: the same, but it is from one to a few of the host's vectors.
+const SHORT: usize = usize::MAX;
+const VECTOR: usize = 16;
+const ONCE: Axis = Axis { count: 1, tile: 0, spread: 0, flat: 0 };
 
 /// One transfer under way. Its methods need what [`Memory::transfer`] does.
+#[derive(Clone, Copy)]
 struct Walk<'a, const SCALE: usize> {
     memory: &'a Memory<SCALE>,
     block: &'a Block,
@@ -114,62 +112,83 @@ struct Walk<'a, const SCALE: usize> {
 }
 
 impl<const SCALE: usize> Walk<'_, SCALE> {
-    /// Walks the axes that change tile, and then the rest.
-    #[inline]
-    unsafe fn tiles<const RUN: usize>(&self, axes: &[Axis], tile: isize, spread: isize, flat: *mut u8) {
+    #[inline(always)]
+    fn locate(self, tile: isize, spread: isize) -> *mut u8 {
+        let address = self.block.span(tile as usize).address as isize + spread;
+        self.memory.at(tile as usize, address as usize)
+    }
+
+    #[inline(never)]
+    unsafe fn follow(&self, axes: &[Axis], tile: isize, spread: isize, flat: *mut u8) {
+        // SAFETY: the caller's promises are passed on.
+        unsafe {
+            // Short runs would spend longer calling `memcpy` than in it.
+            match self.run {
+                1 => self.outer::<1>(axes, tile, spread, flat),
+                2 => self.outer::<2>(axes, tile, spread, flat),
+                4 => self.outer::<4>(axes, tile, spread, flat),
+                8 => self.outer::<8>(axes, tile, spread, flat),
+                16 => self.outer::<16>(axes, tile, spread, flat),
+                32 => self.outer::<32>(axes, tile, spread, flat),
+                64 => self.outer::<64>(axes, tile, spread, flat),
+                VECTOR..128 => self.outer::<SHORT>(axes, tile, spread, flat),
+                _ => self.outer::<ANY>(axes, tile, spread, flat),
+            }
+        }
+    }
+
+    /// Walks one or more axes. The last two are plain loops, since most pieces have no others.
+    unsafe fn outer<const RUN: usize>(&self, axes: &[Axis], tile: isize, spread: isize, flat: *mut u8) {
+        let walk = *self;
+        let steps = |axis: Axis| {
+            (0..axis.count as isize).map(move |step| {
+                let flat = flat.wrapping_offset(step * axis.flat * SCALE as isize);
+                (tile + step * axis.tile, spread + step * axis.spread, flat)
+            })
+        };
         // SAFETY: each call covers a part of the piece.
         unsafe {
-            match axes {
-                [axis, ..] if axis.tile != 0 => self.across::<RUN>(axes, tile, spread, flat),
+            match *axes {
+                [last] if last.tile == 0 => walk.runs::<RUN>(last, walk.locate(tile, spread), flat),
+                [last] => {
+                    for (tile, spread, flat) in steps(last) {
+                        walk.runs::<RUN>(ONCE, walk.locate(tile, spread), flat);
+                    }
+                }
+                [first, last] if last.tile == 0 => {
+                    for (tile, spread, flat) in steps(first) {
+                        walk.runs::<RUN>(last, walk.locate(tile, spread), flat);
+                    }
+                }
                 _ => {
-                    let address = self.block.span(tile as usize).address as isize + spread;
-                    self.within::<RUN>(axes, self.memory.at(tile as usize, address as usize), flat);
+                    for (tile, spread, flat) in steps(axes[0]) {
+                        self.outer::<RUN>(&axes[1..], tile, spread, flat);
+                    }
                 }
             }
         }
     }
 
-    unsafe fn across<const RUN: usize>(&self, axes: &[Axis], tile: isize, spread: isize, flat: *mut u8) {
-        let axis = axes[0];
-        for step in 0..axis.count as isize {
-            let flat = flat.wrapping_offset(step * axis.flat * SCALE as isize);
-            // SAFETY: each call covers a part of the piece.
-            unsafe {
-                self.tiles::<RUN>(&axes[1..], tile + step * axis.tile, spread + step * axis.spread, flat)
-            };
-        }
-    }
-
-    /// Walks axes that stay on one tile.
-    #[inline]
-    unsafe fn within<const RUN: usize>(&self, axes: &[Axis], spread: *mut u8, flat: *mut u8) {
-        let single = Axis { count: 1, tile: 0, spread: 0, flat: 0 };
-        let axis = match axes {
-            [] => single,
-            &[axis] => axis,
-            // SAFETY: it covers the same part of the piece.
-            _ => return unsafe { self.nested::<RUN>(axes, spread, flat) },
-        };
+    /// Walks an axis that stays on one tile.
+    #[inline(always)]
+    unsafe fn runs<const RUN: usize>(self, axis: Axis, spread: *mut u8, flat: *mut u8) {
         let spread = (spread, axis.spread * SCALE as isize);
         let flat = (flat, axis.flat * SCALE as isize);
         let ((from, from_step), (to, to_step)) =
             if self.direction == Direction::Gather { (spread, flat) } else { (flat, spread) };
-        let run = if RUN == ANY { self.run } else { RUN };
         for step in 0..axis.count as isize {
             // SAFETY: both runs are part of the piece, and the compiler lets no transfer overlap itself.
             unsafe {
-                ptr::copy_nonoverlapping(from.offset(step * from_step), to.offset(step * to_step), run)
-            };
-        }
-    }
-
-    unsafe fn nested<const RUN: usize>(&self, axes: &[Axis], spread: *mut u8, flat: *mut u8) {
-        let axis = axes[0];
-        for step in (0..axis.count as isize).map(|step| step * SCALE as isize) {
-            let spread = spread.wrapping_offset(step * axis.spread);
-            let flat = flat.wrapping_offset(step * axis.flat);
-            // SAFETY: each call covers a part of the piece.
-            unsafe { self.within::<RUN>(&axes[1..], spread, flat) };
+                let (from, to) = (from.offset(step * from_step), to.offset(step * to_step));
+                let copy = |at: usize, len| ptr::copy_nonoverlapping(from.add(at), to.add(at), len);
+                match RUN {
+                    ANY => copy(0, self.run),
+                    SHORT => {
+                        (0..self.run).step_by(VECTOR).for_each(|at| copy(at.min(self.run - VECTOR), VECTOR))
+                    }
+                    _ => copy(0, RUN),
+                }
+            }
         }
     }
 }

@@ -138,12 +138,23 @@ impl Machine {
             let chip = first.tile as usize / target.tiles_per_ipu;
             let end =
                 positions.start + tiles.partition_point(|work| work.tile < target.tiles_of(chip).end as u32);
-            self.compute_on(chip, set, positions.start..end, lane);
+            match self.tags.is_none() && set.states.is_empty() {
+                true => self.compute_on::<true>(chip, set, positions.start..end, lane),
+                false => self.compute_on::<false>(chip, set, positions.start..end, lane),
+            }
             positions.start = end;
         }
     }
 
-    fn compute_on(&self, chip: usize, set: &ComputeSet, positions: Range<usize>, lane: &mut Lane) {
+    /// A `PLAIN` set has no routines and is not sanitized. Its vertices may be so small that those tests would show.
+    #[inline(never)]
+    fn compute_on<const PLAIN: bool>(
+        &self,
+        chip: usize,
+        set: &ComputeSet,
+        positions: Range<usize>,
+        lane: &mut Lane,
+    ) {
         let clock = self.clocks[chip].load(Ordering::Relaxed);
         let mut total = ChipTally { chip, ..ChipTally::default() };
         let staging = Staging { data: lane.staging.as_mut_ptr(), tags: lane.staging_tags.as_mut_ptr() };
@@ -176,9 +187,9 @@ impl Machine {
             }
             let tile = work.tile as usize;
             floats.turn_to(tile);
-            let image = images.tiles.get(tile).and_then(Option::as_ref);
+            let image = images.tiles.get(tile).filter(|_| !PLAIN).and_then(Option::as_ref);
             let mut loaded = image.map(|_| self.images[tile].lock().unwrap_or_else(PoisonError::into_inner));
-            let listing = self.listing.as_ref().filter(|(traced, _)| *traced == tile);
+            let listing = self.listing.as_ref().filter(|(traced, _)| !PLAIN && *traced == tile);
             let mut listing =
                 listing.map(|(_, listing)| listing.lock().unwrap_or_else(PoisonError::into_inner));
             for (index, vertex) in work.vertices.clone().zip(part(&set.vertices, &work.vertices)) {
@@ -189,7 +200,7 @@ impl Machine {
                 let (worker, start) = schedule.next(kind);
                 floats::on_worker(worker);
                 let clock = clock.wrapping_add(work.ready.into()).wrapping_add(start);
-                let mut site = codelet.routine.map(|routine| Site {
+                let mut site = codelet.routine.filter(|_| !PLAIN).map(|routine| Site {
                     routine: &*images.routines[routine],
                     number: routine,
                     layout: &image.expect("a tile with a routine has an image").layout,
@@ -204,23 +215,27 @@ impl Machine {
                     usage: tally.usages.get_mut(number).filter(|_| codelet.given_cycles.is_none()),
                     listing: listing.as_deref_mut(),
                 });
-                let cost = if let Some(tags) = &self.tags {
+                let cost = if !PLAIN && let Some(tags) = &self.tags {
                     let variant = codelet.variant();
                     let subject = Subject { variant, kind, words, target, clock, site: site.as_mut() };
                     self.inspect(subject, part(&set.operands, &vertex.operands), staging, tags, inspector)
                 } else {
-                    for entry in part(&set.operands, &vertex.operands) {
-                        // SAFETY: the operands are of one vertex, and are dropped before the next.
-                        operands.push(unsafe { self.operand(entry, staging) });
+                    let entries = part(&set.operands, &vertex.operands);
+                    if operands.len() < entries.len() {
+                        operands.resize_with(entries.len(), || Operand::Shared(&[]));
+                    }
+                    let operands = &mut operands[..entries.len()];
+                    for (operand, entry) in operands.iter_mut().zip(entries) {
+                        // SAFETY: the operands are of one vertex, and are not used after it.
+                        *operand = unsafe { self.operand(entry, staging) };
                     }
                     let cost = match &mut site {
-                        Some(site) => site.run(&mut operands, words, target, Mode::Plain),
+                        Some(site) => site.run(operands, words, target, Mode::Plain),
                         None => {
-                            let frame = Frame::new(&mut operands, words, target).at(clock);
+                            let frame = Frame::new(operands, words, target).at(clock);
                             codelet.variant().run(frame.needing_values(needs_values))
                         }
                     };
-                    operands.clear();
                     cost.map_err(Finding::Error)
                 };
                 let cycles = match cost {

@@ -135,21 +135,7 @@ impl Machine {
     fn work(&self, thread: usize, task: &Task, items: Range<usize>) {
         match *task {
             Task::Compute(set) => self.compute(set, items, &mut self.lane(thread)),
-            Task::Copy(copy) => {
-                for destination in
-                    copy.tiles[items].iter().filter(|destination| self.keeps(destination.block))
-                {
-                    let tile = destination.tile as usize;
-                    let block = destination.block as usize;
-                    let address = self.executable.memory.blocks[block].span(tile).address as usize;
-                    let flat = self.data.at(tile, address);
-                    let tags = self.tags.as_ref().map(|tags| tags.at(tile, address));
-                    // SAFETY: the flat side of these pieces is this tile's part of this block.
-                    unsafe {
-                        self.transfer(part(&copy.pieces, &destination.pieces), flat, tags, Direction::Gather)
-                    };
-                }
-            }
+            Task::Copy(copy) => self.copy(copy, items),
             Task::Stream { pieces, direction, host, tags } => {
                 // SAFETY: `Running` checked the size of the host's arrays, and keeps them borrowed.
                 unsafe { self.transfer(&pieces[items], host.0, tags.map(|tags| tags.0), direction) };
@@ -157,10 +143,24 @@ impl Machine {
         }
     }
 
+    /// Copies to the tiles at these positions in `copy`.
+    #[inline(never)]
+    fn copy(&self, copy: &CopyStep, positions: Range<usize>) {
+        for destination in copy.tiles[positions].iter().filter(|destination| self.keeps(destination.block)) {
+            let tile = destination.tile as usize;
+            let address =
+                self.executable.memory.blocks[destination.block as usize].span(tile).address as usize;
+            let flat = self.data.at(tile, address);
+            let tags = self.tags.as_ref().map(|tags| tags.at(tile, address));
+            // SAFETY: the flat side of these pieces is this tile's part of this block.
+            unsafe { self.transfer(part(&copy.pieces, &destination.pieces), flat, tags, Direction::Gather) };
+        }
+    }
+
     /// # Safety
     ///
     /// The pieces must be of the current step, and both buffers must hold their flat sides.
-    #[inline]
+    #[inline(always)]
     unsafe fn transfer(
         &self,
         pieces: &[Piece],
