@@ -12,6 +12,7 @@
 
 mod array;
 mod buffer;
+pub mod crew;
 mod element;
 mod error;
 pub mod file;

@@ -52,7 +52,8 @@ fn scale_rows(graph: &mut Graph, weights: &Value, factors: &Value) -> Result<Val
     let mut scaled = Vec::with_capacity(floats.len());
     let width = (floats.len() / factors.len().max(1)).max(1);
     for (row, factor) in floats.values::<f32>()?.chunks(width).zip(factors.numbers()) {
-        scaled.extend(row.iter().map(|weight| weight * factor.real() as f32));
+        let factor = factor.real() as f32;
+        scaled.extend(row.iter().map(|weight| (weight * factor).to_le_bytes()));
     }
-    Ok(Constant::from(Array::new(weights.shape(), &scaled)?).into())
+    Ok(Constant::from(Array::from_bytes(floats.dtype(), weights.shape(), scaled.into_flattened())?).into())
 }

@@ -22,6 +22,7 @@ impl Life {
     }
 
     /// From its start to its end, holes included.
+    #[inline]
     pub fn bounds(&self) -> Range<usize> {
         self.0.first().zip(self.0.last()).map_or(0..0, |(first, last)| first.start..last.end)
     }

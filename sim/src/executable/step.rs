@@ -30,6 +30,20 @@ impl Step {
     pub fn exchanges(&self) -> impl Iterator<Item = &Exchange> {
         [&self.exchange].into_iter().chain(&self.write_back)
     }
+
+    /// All that it moves.
+    pub fn pieces_mut(&mut self) -> impl Iterator<Item = &mut Piece> {
+        use Action::{Compute, Copy, Print, StreamIn, StreamOut, Test};
+        let lists: [&mut [Piece]; 2] = match &mut self.action {
+            Compute(set) => [&mut set.gathers, &mut set.scatters],
+            Copy(copy) => [&mut copy.pieces, &mut []],
+            StreamIn(stream) | StreamOut(stream) | Print(stream) | Test(stream) => {
+                [&mut stream.pieces, &mut []]
+            }
+            Action::Remote(remote) => [&mut remote.rows.pieces, &mut remote.data.pieces],
+        };
+        lists.into_iter().flatten()
+    }
 }
 
 /// What a step does.

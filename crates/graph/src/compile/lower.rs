@@ -1,7 +1,7 @@
 //! Turns each statement into a step. Of those that are alike, only the first is routed.
 
 use ipusim_core::{Array, Result};
-use ipusim_sim::executable::{self, Overheads, Pattern, Piece, Step, Stream};
+use ipusim_sim::executable::{self, Overheads, Pattern, Step, Stream};
 use rustc_hash::FxHashSet;
 
 use super::{
@@ -13,10 +13,11 @@ use super::{
     likeness::{self, Likeness},
     lowering::{Lowering, Needs},
     meetings,
+    routing::{self, Routed},
 };
 use crate::{
     Graph, Layout,
-    builder::{Action, Statement, VariableKind},
+    builder::{Action, Statement},
     tensor::VariableId,
 };
 
@@ -44,23 +45,20 @@ pub fn lower(graph: &Graph, flow: &Flow, layouts: &[Option<Layout>], evicted: &[
     likenesses.iter().enumerate().for_each(|(number, likeness)| last_like[likeness.first] = number);
 
     let variables = graph.variables.iter().zip(layouts);
-    let blocks = variables.clone().map(|(variable, layout)| Request::for_variable(variable, layout.as_ref()));
+    let blocks = variables.map(|(variable, layout)| Request::for_variable(variable, layout.as_ref()));
     let mut lowered =
         Lowered { blocks: blocks.collect(), uses: vec![Vec::new(); layouts.len()], ..Lowered::default() };
     let mut lowering = Lowering::new(graph, layouts, evicted);
     let mut code = Code::new(graph, flow.calls);
-    let mut drafts: Vec<Option<Draft>> = vec![None; likenesses.len()];
+    let Routed { mut drafts, constants } = routing::route(&mut lowering, &flow.statements, &likenesses);
     let mut has_code = FxHashSet::default();
     for (number, (statement, Likeness { variables, first, base })) in
         flow.statements.iter().zip(&likenesses).enumerate()
     {
-        let mut draft = match drafts[*first].take() {
-            Some(draft) => draft,
-            None => (lowering.draft(statement, variables))
-                .map_err(|error| error.or_at(&graph.origins[statement.origin]))?,
-        };
+        let draft = drafts.remove(first).expect("the first of those that are alike has a draft");
+        let mut draft = draft.map_err(|error| error.or_at(&graph.origins[statement.origin]))?;
         if number < last_like[*first] {
-            drafts[*first] = Some(draft.clone());
+            drafts.insert(*first, Ok(draft.clone()));
         }
         draft.shift(graph.target(), *base as i32 - likenesses[*first].base as i32);
         if has_code.insert((*first, *base)) {
@@ -77,12 +75,7 @@ pub fn lower(graph: &Graph, flow: &Flow, layouts: &[Option<Layout>], evicted: &[
     meetings::share_remote_buffers(graph.remote_buffers.len(), &mut lowered.steps);
     meetings::send_predicates(flow, &mut lowering, &mut lowered.steps, &mut code)?;
 
-    for (id, (variable, layout)) in variables.enumerate() {
-        if let (VariableKind::Constant(values), Some(_)) = (&variable.kind, layout) {
-            lowered.constants.push((values.clone(), lowering.load(id)));
-        }
-    }
-    Ok(Lowered { patterns: lowering.router.patterns, overheads: code.overheads, ..lowered })
+    Ok(Lowered { constants, patterns: lowering.router.patterns, overheads: code.overheads, ..lowered })
 }
 
 impl Lowered {
@@ -127,22 +120,9 @@ impl Lowered {
 }
 
 fn rename_blocks(step: &mut Step, id: impl Fn(u32) -> u32) {
-    use executable::Action::{Compute, Copy, Print, Remote, StreamIn, StreamOut, Test};
-    let rename = |pieces: &mut [Piece]| pieces.iter_mut().for_each(|piece| piece.block = id(piece.block));
-    match &mut step.action {
-        Compute(set) => {
-            rename(&mut set.gathers);
-            rename(&mut set.scatters);
-        }
-        Copy(copy) => {
-            rename(&mut copy.pieces);
-            copy.tiles.iter_mut().for_each(|tile| tile.block = id(tile.block));
-        }
-        StreamIn(stream) | StreamOut(stream) | Print(stream) | Test(stream) => rename(&mut stream.pieces),
-        Remote(remote) => {
-            rename(&mut remote.rows.pieces);
-            rename(&mut remote.data.pieces);
-        }
+    step.pieces_mut().for_each(|piece| piece.block = id(piece.block));
+    if let executable::Action::Copy(copy) = &mut step.action {
+        copy.tiles.iter_mut().for_each(|tile| tile.block = id(tile.block));
     }
     step.inserted.iter_mut().for_each(|copy| copy.block = id(copy.block as u32) as usize);
 }

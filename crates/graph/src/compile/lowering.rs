@@ -45,6 +45,11 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// One for another thread, with patterns of its own.
+    pub fn another(&self) -> Self {
+        Self::new(self.graph, self.router.layouts, self.evicted)
+    }
+
     /// Starts on a step whose blocks are these `variables`.
     pub fn begin(&mut self, variables: &'a [VariableId]) {
         self.variables = variables;

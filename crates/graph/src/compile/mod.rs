@@ -28,6 +28,7 @@ mod peaks;
 mod races;
 mod room;
 mod routes;
+mod routing;
 mod shift;
 mod steering;
 mod validate;

@@ -30,7 +30,7 @@ pub struct Delivery {
 }
 
 pub struct Router<'a> {
-    layouts: &'a [Option<Layout>],
+    pub layouts: &'a [Option<Layout>],
     /// The block that stands for each variable of the current step.
     blocks: Vec<u32>,
     pub patterns: Vec<Pattern>,
@@ -143,13 +143,15 @@ impl<'a> Router<'a> {
         }
         // The flat side is in the host's cache, so the order follows the spread side.
         pattern.axes.sort_by_key(|axis| Reverse((axis.tile.abs(), axis.spread.abs())));
-        if let Some(&number) = self.numbers.get(pattern) {
-            return number;
-        }
-        let number = self.patterns.len() as u32;
-        self.patterns.push(pattern.clone());
-        self.numbers.insert(pattern.clone(), number);
-        number
+        self.numbers.get(pattern).copied().unwrap_or_else(|| self.adopt(self.draft.clone()))
+    }
+
+    /// The number of `pattern`, which is added if it is new.
+    pub fn adopt(&mut self, pattern: Pattern) -> u32 {
+        *self.numbers.entry(pattern).or_insert_with_key(|pattern| {
+            self.patterns.push(pattern.clone());
+            self.patterns.len() as u32 - 1
+        })
     }
 }
 

@@ -2,11 +2,16 @@
 
 use std::{
     fs::{self, File},
-    io::{self, BufRead, BufReader, Read},
+    io::{self, BufRead, BufReader, Read, Seek},
+    os::unix::fs::FileExt,
     path::Path,
 };
 
+use ipusim_core::crew;
 use prost::bytes::{Buf, Bytes};
+
+/// A huge page.
+const CHUNK_BYTES: usize = 2 << 20;
 
 /// Opens a file, and returns its length too. A pipe or a device might never end.
 pub fn open(path: &Path) -> io::Result<(File, u64)> {
@@ -38,6 +43,19 @@ impl Source {
 
     pub fn finish(self) -> io::Result<()> {
         self.failure.map_or(Ok(()), Err)
+    }
+
+    /// Most of the time goes in the system's zeroing of new pages, which threads can share.
+    fn read_in_chunks(&mut self, bytes: &mut [u8]) -> io::Result<()> {
+        let start = self.reader.stream_position()?;
+        self.reader.seek_relative(bytes.len() as i64)?;
+        let file = self.reader.get_ref();
+        let outcomes = crew::share(bytes.chunks_mut(CHUNK_BYTES).enumerate(), |chunks| {
+            chunks
+                .map(|(number, chunk)| file.read_exact_at(chunk, start + (number * CHUNK_BYTES) as u64))
+                .collect()
+        });
+        outcomes.into_iter().collect::<io::Result<()>>()
     }
 
     /// Notes that `count` bytes have been passed, and buffers the next.
@@ -79,7 +97,11 @@ impl Buf for Source {
 
     fn copy_to_bytes(&mut self, len: usize) -> Bytes {
         let mut bytes = vec![0; len];
-        let outcome = self.reader.read_exact(&mut bytes);
+        let outcome = if len > CHUNK_BYTES {
+            self.read_in_chunks(&mut bytes)
+        } else {
+            self.reader.read_exact(&mut bytes)
+        };
         self.moved_on(len, outcome);
         bytes.into()
     }
