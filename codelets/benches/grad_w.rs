@@ -6,7 +6,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use divan::{Bencher, black_box, counter::ItemsCount};
 use ipusim_codelets::sparse::{
     SparseDenseMatMulGradWElementWise, Weight,
-    bucket::{Block, END, Listing, Writer},
+    bucket::{END, Listing, Region, Writer},
 };
 use ipusim_core::{Array, SparseMatrix, Target, f16};
 use ipusim_sim::codelet::{Codelet, Frame, Operand};
@@ -62,9 +62,9 @@ fn codelet<T: Weight>(bencher: Bencher, num_z: usize) {
     let target = Target::mk2();
     let id = [1_u16];
     let writer = Writer::new(&target, T::DTYPE, num_z);
-    let block = Block { id: id[0].into(), place: [0, 0] };
+    let region = Region { id: id[0].into(), place: [0, 0] };
     let mut meta_info = Vec::new();
-    writer.append(&mut meta_info, Listing::Forward, block, &problem.positions).unwrap();
+    writer.append(&mut meta_info, Listing::Forward, region, &problem.positions).unwrap();
     meta_info.push(END);
 
     let definition = <SparseDenseMatMulGradWElementWise as Codelet>::definition();

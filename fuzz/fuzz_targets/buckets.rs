@@ -6,7 +6,7 @@ use ipusim::{Array, Bench, DType, Target};
 use ipusim_codelets::sparse::{
     SparseDenseMatMulElementWise, SparseDenseMatMulElementWiseTranspose, SparseDenseMatMulGradAElementWise,
     SparseDenseMatMulGradWElementWise,
-    bucket::{Block, END, Listing, Writer},
+    bucket::{END, Listing, Region, Writer},
 };
 
 const SIDE: usize = 16;
@@ -28,8 +28,8 @@ libfuzzer_sys::fuzz_target!(|input: (u8, bool, u8, Bucket)| {
     for (other, places) in subgroups {
         let positions: Vec<_> =
             places.iter().map(|&at| [usize::from(at) / SIDE, usize::from(at) % SIDE]).collect();
-        let block = Block { id: usize::from(ID) + usize::from(other), place: [0, 0] };
-        if writer.append(&mut meta_info, listing, block, &positions).is_ok() {
+        let region = Region { id: usize::from(ID) + usize::from(other), place: [0, 0] };
+        if writer.append(&mut meta_info, listing, region, &positions).is_ok() {
             values += positions.len();
         }
     }

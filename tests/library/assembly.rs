@@ -3,7 +3,7 @@
 use ipusim::{CxxCodelets, add_codelets, prelude::*};
 use ipusim_codelets::sparse::{
     SparseDenseMatMulGradWElementWise,
-    bucket::{Block, END, Listing, Writer},
+    bucket::{END, Listing, Region, Writer},
 };
 use proptest::{collection, prelude::*, test_runner::RngSeed};
 
@@ -30,8 +30,8 @@ fn connect(bench: Bench, dtype: DType, num_z: usize, subgroups: &[(u16, Vec<[usi
     let writer = Writer::new(&Target::mk2(), dtype, num_z);
     let mut meta_info = Vec::new();
     for (id, positions) in subgroups {
-        let block = Block { id: usize::from(*id), place: [0, 0] };
-        writer.append(&mut meta_info, Listing::Forward, block, positions).unwrap();
+        let region = Region { id: usize::from(*id), place: [0, 0] };
+        writer.append(&mut meta_info, Listing::Forward, region, positions).unwrap();
     }
     meta_info.push(END);
     let values = subgroups.iter().map(|(_, positions)| positions.len()).sum::<usize>() + 1;

@@ -19,7 +19,7 @@ struct Setup {
     dtype: DType,
     batch: usize,
     shared_buckets: bool,
-    /// With no memory to spare, even a small layer is cut into many blocks, between which entries spill.
+    /// With no memory to spare, even a small layer is cut into many regions, between which entries spill.
     memory: f64,
 }
 

@@ -10,7 +10,7 @@ use super::{
     search::Shares,
 };
 
-/// Adds `r[x, y] * s[y]` to `q[x]` for each non-zero that the buckets hold of one block.
+/// Adds `r[x, y] * s[y]` to `q[x]` for each non-zero that the buckets hold of one region.
 #[derive(Codelet)]
 #[codelet(supervisor, types(floats), apart(s, meta_info))]
 pub struct SparseDenseMatMulElementWise<'tile, T: Weight = f32> {
@@ -24,7 +24,7 @@ pub struct SparseDenseMatMulElementWise<'tile, T: Weight = f32> {
     /// Partial sums of the layer's output, `[X, Z]`.
     #[codelet(align = 8)]
     q: InOut<'tile, [f32]>,
-    /// The id of the block that `s` and `q` belong to.
+    /// The id of the region that `s` and `q` belong to.
     sub_group_id_to_process: u16,
     /// Pairs of floats to clear at the start of `q`.
     zero_info: u16,

@@ -5,7 +5,7 @@ use ipusim_sim::codelet::{Codelet, Compute, Cost, InOut, Input, List, Worker};
 
 use super::{Pass, Weight, bucket::Listing, forward};
 
-/// Adds `r[x, y] * s[x]` to `q[y]` for each non-zero that the buckets hold of one block. The meta-info lists
+/// Adds `r[x, y] * s[x]` to `q[y]` for each non-zero that the buckets hold of one region. The meta-info lists
 /// the transpose.
 #[derive(Codelet)]
 #[codelet(supervisor, types(floats), apart(s, meta_info), apart(r, meta_info))]
@@ -21,7 +21,7 @@ pub struct SparseDenseMatMulGradAElementWise<'tile, T: Weight = f32> {
     /// Partial sums of the gradient of the layer's input, `[Y, Z]`.
     #[codelet(align = 8)]
     q: InOut<'tile, [f32]>,
-    /// The id of the block that `s` and `q` belong to.
+    /// The id of the region that `s` and `q` belong to.
     sub_group_id_to_process: u16,
     /// Pairs of floats to clear at the start of `q`.
     zero_info: u16,

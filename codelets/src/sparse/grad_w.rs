@@ -10,7 +10,7 @@ use super::{
     search::Shares,
 };
 
-/// Adds `q_grad[x] · s[y]` to the gradient of each non-zero `(x, y)` that one bucket holds of one block.
+/// Adds `q_grad[x] · s[y]` to the gradient of each non-zero `(x, y)` that one bucket holds of one region.
 #[derive(Codelet)]
 #[codelet(supervisor, types(floats), apart(q_grad, s))]
 pub struct SparseDenseMatMulGradWElementWise<'tile, T: Weight = f32> {
@@ -25,7 +25,7 @@ pub struct SparseDenseMatMulGradWElementWise<'tile, T: Weight = f32> {
     /// The layer's input, `[Y, Z]`.
     #[codelet(align = 8)]
     s: Input<'tile, [T]>,
-    /// The id of the block that `q_grad` and `s` belong to.
+    /// The id of the region that `q_grad` and `s` belong to.
     sub_group_id_to_process: Input<'tile, u16>,
     /// Pairs of floats to clear at the start of `r_grad`.
     zero_info: u16,

@@ -1,4 +1,4 @@
-//! Steering the loop that carries spilled non-zeros to their blocks.
+//! Steering the loop that carries spilled non-zeros to their regions.
 //!
 //! The *overflow record* says how far they have to go. Its words are the number of X offsets to try, the number
 //! of Y offsets to try at each, and then a flag for each X offset: whether anything lies at that distance.
@@ -8,7 +8,7 @@ use ipusim_sim::codelet::{Codelet, Compute, Cost, InOut, Input, Output, Worker};
 
 use super::bucket::corrupt;
 
-/// The overflow record for subgroups that lie these cyclic `distances` before their blocks, of which there are
+/// The overflow record for subgroups that lie these cyclic `distances` before their regions, of which there are
 /// `parts` along X and Y. Its length depends only on `parts`.
 pub fn overflow_record(parts: [usize; 2], distances: impl IntoIterator<Item = [usize; 2]>) -> Vec<u16> {
     let mut flags = vec![0; parts[0]];
@@ -21,7 +21,7 @@ pub fn overflow_record(parts: [usize; 2], distances: impl IntoIterator<Item = [u
     [vec![farthest[0] as u16 + 1, y_offsets as u16], flags].concat()
 }
 
-/// Decides the next move of a sparse layer's buckets, which go one block forward along X or Y, cyclically.
+/// Decides the next move of a sparse layer's buckets, which go one region forward along X or Y, cyclically.
 #[derive(Codelet)]
 pub struct SparsePropagationStep<'tile> {
     /// The overflow record.
@@ -34,7 +34,7 @@ pub struct SparsePropagationStep<'tile> {
     along_x: Output<'tile, Bool>,
     /// Whether tiles should search the buckets that it brings them.
     search: Output<'tile, Bool>,
-    /// Blocks along Y.
+    /// Regions along Y.
     y_parts: u16,
     /// Whether the buckets must end where they began.
     return_home: bool,
@@ -52,7 +52,7 @@ impl Compute for SparsePropagationStep<'_> {
         let x_parts = flags.len() as u32;
         if x_offsets > x_parts || y_offsets > y_parts {
             return Err(corrupt(format_args!(
-                "the overflow record tries {x_offsets}×{y_offsets} offsets among {x_parts}×{y_parts} blocks"
+                "the overflow record tries {x_offsets}×{y_offsets} offsets among {x_parts}×{y_parts} regions"
             )));
         }
         let occupied = |x: u32| x < x_offsets && flags[x as usize] != 0;
@@ -111,7 +111,7 @@ mod tests {
     }
 
     #[test]
-    fn a_record_that_outruns_the_blocks_is_refused() {
+    fn a_record_that_outruns_the_regions_is_refused() {
         assert_eq!(itinerary(&[65535, 1, 1], 1, false).unwrap_err().code(), Code::OutOfBounds);
     }
 }

@@ -1,4 +1,4 @@
-//! What the four matrix codelets share: clearing their sums, and searching buckets for their block.
+//! What the four matrix codelets share: clearing their sums, and searching buckets for their region.
 
 use ipusim_core::{Result, Target, ensure};
 use ipusim_sim::codelet::{Cost, Input};

@@ -7,7 +7,7 @@ use proptest::{collection, prelude::*, sample::Index, test_runner::RngSeed};
 use super::{
     Pass, SparseDenseMatMulElementWise, SparseDenseMatMulElementWiseTranspose,
     SparseDenseMatMulGradAElementWise,
-    bucket::{Block, END, Listing, Writer},
+    bucket::{END, Listing, Region, Writer},
 };
 
 /// The id that vertices look for.
@@ -66,8 +66,8 @@ impl Problem {
         let writer = Writer::new(&Target::mk2(), self.dtype, self.num_z);
         let mut words = Vec::new();
         for (id, positions) in &self.subgroups {
-            let block = Block { id: usize::from(*id), place: [0, 0] };
-            writer.append(&mut words, listing, block, positions).unwrap();
+            let region = Region { id: usize::from(*id), place: [0, 0] };
+            writer.append(&mut words, listing, region, positions).unwrap();
         }
         words.push(END);
         words

@@ -5,7 +5,7 @@ use ipusim_sim::codelet::{Codelet, Compute, Cost, InOut, Input, List, Worker};
 
 use super::{Pass, Weight, bucket::Dense, kernel, search::Shares};
 
-/// Adds `r[x, y] * q[x]` to `s[y]` for each non-zero that the buckets hold of one block.
+/// Adds `r[x, y] * q[x]` to `s[y]` for each non-zero that the buckets hold of one region.
 #[derive(Codelet)]
 #[codelet(supervisor, types(floats))]
 pub struct SparseDenseMatMulElementWiseTranspose<'tile, T: Weight = f32> {
@@ -19,7 +19,7 @@ pub struct SparseDenseMatMulElementWiseTranspose<'tile, T: Weight = f32> {
     /// The gradient of the layer's output, `[X, Z]`.
     #[codelet(align = 8)]
     q: Input<'tile, [T]>,
-    /// The id of the block that `s` and `q` belong to.
+    /// The id of the region that `s` and `q` belong to.
     sub_group_id_to_process: u16,
     /// Pairs of floats to clear at the start of `s`.
     zero_info: u16,

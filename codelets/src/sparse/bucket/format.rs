@@ -13,7 +13,7 @@ pub const HEADER_WORDS: usize = 9;
 pub const FORWARD_WORKER_WORDS: usize = 5;
 pub const GRAD_W_WORKER_WORDS: usize = 4;
 
-/// Which way a subgroup lists its block.
+/// Which way a subgroup lists its region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Listing {
     /// Row by row, in the order of the values.

@@ -35,7 +35,7 @@ pub fn subgroups(meta_info: &[u16]) -> impl Iterator<Item = Result<Subgroup<'_>>
     })
 }
 
-/// The non-zeros that one bucket holds of one block. Only its id, value count and length are known to be sound.
+/// The non-zeros that one bucket holds of one region. Only its id, value count and length are known to be sound.
 #[derive(Clone, Copy, Debug)]
 pub struct Subgroup<'bucket> {
     words: &'bucket [u16],
@@ -46,7 +46,7 @@ pub struct Subgroup<'bucket> {
 /// A row of a subgroup.
 #[derive(Clone, Copy, Debug)]
 pub struct Row<'bucket> {
-    /// The row's index in its block.
+    /// The row's index in its region.
     pub index: usize,
     /// The words of its non-zeros.
     pub columns: &'bucket [u16],
@@ -85,7 +85,7 @@ impl<'bucket> Subgroup<'bucket> {
         }
     }
 
-    /// The id of the block.
+    /// The id of the region.
     pub fn id(&self) -> u16 {
         self.words[header::ID]
     }

@@ -9,12 +9,12 @@ use super::format::{
 };
 use crate::sparse::RowLoop;
 
-/// A block of the matrix.
+/// A region of the matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Block {
+pub struct Region {
     /// What codelets look for. It is not zero.
     pub id: usize,
-    /// Its place among the blocks: row, then column.
+    /// Its place among the regions: row, then column.
     pub place: [usize; 2],
 }
 
@@ -39,25 +39,25 @@ impl Writer {
         Self { dtype, num_z, lanes: target.lanes(dtype), workers: target.workers.min(MOST_WORKERS) }
     }
 
-    /// Appends a subgroup to `meta_info`. `positions` are the rows and columns of its values within the block,
+    /// Appends a subgroup to `meta_info`. `positions` are the rows and columns of its values within the region,
     /// with each row's together.
     pub fn append(
         &self,
         meta_info: &mut Vec<u16>,
         listing: Listing,
-        block: Block,
+        region: Region,
         positions: &[[usize; 2]],
     ) -> Result<()> {
         if positions.is_empty() {
             return Ok(());
         }
         let size = self.dtype.size();
-        let [x, y] = block.place;
+        let [x, y] = region.place;
         let offset = |index: usize| index * self.num_z * size;
         let words = match listing {
             Listing::Forward => {
                 let columns: Vec<_> = positions.iter().map(|&[_, column]| offset(column)).collect();
-                self.subgroup(listing, [block.id, x, y], &row_spans(positions), &columns)
+                self.subgroup(listing, [region.id, x, y], &row_spans(positions), &columns)
             }
             Listing::GradA => {
                 let mut transposed: Vec<_> = positions
@@ -68,7 +68,7 @@ impl Writer {
                 transposed.sort_unstable();
                 let columns: Vec<_> =
                     transposed.iter().flat_map(|&[_, value, row]| [value * size, offset(row)]).collect();
-                self.subgroup(listing, [block.id, y, x], &row_spans(&transposed), &columns)
+                self.subgroup(listing, [region.id, y, x], &row_spans(&transposed), &columns)
             }
         };
         if let Some(word) = words.iter().find(|&&word| word > u16::MAX.into()) {
@@ -178,11 +178,11 @@ fn value_runs(values: usize, workers: usize) -> Vec<Range<usize>> {
 mod tests {
     use super::*;
 
-    const BLOCK: Block = Block { id: 2, place: [0, 1] };
+    const REGION: Region = Region { id: 2, place: [0, 1] };
 
     fn written(listing: Listing, positions: &[[usize; 2]]) -> Result<Vec<u16>> {
         let mut words = Vec::new();
-        Writer::new(&Target::mk2(), DType::Float16, 4).append(&mut words, listing, BLOCK, positions)?;
+        Writer::new(&Target::mk2(), DType::Float16, 4).append(&mut words, listing, REGION, positions)?;
         Ok(words)
     }
 

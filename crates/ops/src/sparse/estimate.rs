@@ -25,9 +25,9 @@ pub struct Estimate {
 
 const FLOAT: usize = size_of::<f32>();
 
-/// Estimates `plan` when its fullest block has this load.
-pub fn estimate(target: &Target, plan: &Plan, block: Load) -> Estimate {
-    let model = Model { target, plan, bucket: block.dealt(plan.partition.parts[Z]) };
+/// Estimates `plan` when its fullest region has this load.
+pub fn estimate(target: &Target, plan: &Plan, region: Load) -> Estimate {
+    let model = Model { target, plan, bucket: region.dealt(plan.partition.parts[Z]) };
     let passes =
         [model.product(Pass::Forward, X), model.product(plan.layer.grad_a_pass(), Y), model.grad_w()];
     let weights: usize = plan.layer.listings().iter().map(|&listing| model.meta_bytes(listing)).sum();
@@ -46,9 +46,9 @@ pub fn propagation(target: &Target, plan: &Plan, entries: usize) -> u64 {
     /// A step counts and tests on the device, and then moves buckets and searches them.
     const SUPERSTEPS: u64 = 3;
     let [along_x, along_y, along_z] = plan.partition.parts;
-    let overflows = |blocks: usize| {
-        let mean = (entries * blocks) as f64 / plan.partition.blocks() as f64;
-        mean + DEVIATIONS * (mean.sqrt() + 1.0) > (plan.capacity.values * along_z * blocks) as f64
+    let overflows = |regions: usize| {
+        let mean = (entries * regions) as f64 / plan.partition.regions() as f64;
+        mean + DEVIATIONS * (mean.sqrt() + 1.0) > (plan.capacity.values * along_z * regions) as f64
     };
     let within_a_part = if overflows(1) { along_y - 1 } else { 0 };
     let to_the_next = if along_x > 1 && overflows(along_y) { along_y + 1 } else { 0 };
@@ -72,7 +72,7 @@ impl Model<'_> {
     fn product(&self, pass: Pass, kept: usize) -> Estimate {
         let parts = self.plan.partition.parts;
         let summed = 1 - kept;
-        // A tile gets its slice of the dense operand, and works through all the buckets of its block.
+        // A tile gets its slice of the dense operand, and works through all the buckets of its region.
         let bucket_bytes = self.value_bytes() + self.meta_bytes(Listing::read_by(pass));
         let received = self.slice(summed) * self.plan.layer.dtype.size() + parts[Z] * bucket_bytes;
         let sums = self.slice(kept);
@@ -96,7 +96,7 @@ impl Model<'_> {
         let values = self.plan.capacity.values;
         let gradients = values * FLOAT;
         let meta_info = self.meta_bytes(Listing::Forward);
-        // A bucket visits each tile of its block, and is cleared at the first.
+        // A bucket visits each tile of its region, and is cleared at the first.
         let visit = |cleared: usize| {
             let vertex = Pass::GradW.entry_cost(cleared) + self.bucket_cost(Pass::GradW);
             exchange(self.target, gradients) + superstep(self.target, meta_info, vertex) + 2 * self.links(0)

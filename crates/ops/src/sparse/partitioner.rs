@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use ipusim_codelets::sparse::{
-    bucket::{self, Block, END, Listing, Writer},
+    bucket::{self, END, Listing, Region, Writer},
     overflow_record,
 };
 use ipusim_core::{Array, Result, SparseMatrix, Target, ensure};
@@ -21,18 +21,18 @@ pub struct Packed {
     pub overflow: Array,
 }
 
-/// The non-zeros of one block that go in one bucket.
+/// The non-zeros of one region that go in one bucket.
 #[derive(Clone, Copy)]
 struct Subgroup<'a> {
-    block: usize,
+    region: usize,
     entries: &'a [Entry],
 }
 
 /// Packs `matrix`, or returns `None` if the buckets are too small for it.
 pub fn pack(target: &Target, plan: &Plan, matrix: &SparseMatrix) -> Result<Option<Packed>> {
     let Plan { layer, partition, capacity } = plan;
-    let blocks = split_into_blocks(partition, matrix);
-    let Some(buckets) = fill_buckets(plan, &blocks) else { return Ok(None) };
+    let regions = split_into_regions(partition, matrix);
+    let Some(buckets) = fill_buckets(plan, &regions) else { return Ok(None) };
 
     let mut values = vec![0.0; buckets.len() * capacity.values];
     for (room, bucket) in values.chunks_mut(capacity.values).zip(&buckets) {
@@ -49,11 +49,11 @@ pub fn pack(target: &Target, plan: &Plan, matrix: &SparseMatrix) -> Result<Optio
     }
 
     let parts = partition.parts;
-    // How far each subgroup lies before its own block decides how long propagation goes on.
+    // How far each subgroup lies before its own region decides how long propagation goes on.
     let distances = buckets.iter().enumerate().flat_map(|(number, bucket)| {
         let holder = partition.place_of(number / parts[Z]);
         bucket.iter().map(move |subgroup| {
-            let home = partition.place_of(subgroup.block);
+            let home = partition.place_of(subgroup.region);
             [X, Y].map(|axis| (home[axis] + parts[axis] - holder[axis]) % parts[axis])
         })
     });
@@ -89,48 +89,48 @@ pub fn unpack(plan: &Plan, values: &Array, meta_info: &Array) -> Result<SparseMa
 /// The most values, and the most rows, that any bucket gets if nothing spills.
 pub fn fullest_bucket(partition: &Partition, matrix: &SparseMatrix) -> Load {
     let mut most = Load::default();
-    for run in split_into_blocks(partition, matrix).iter().flat_map(|block| deal(partition, block)) {
+    for run in split_into_regions(partition, matrix).iter().flat_map(|region| deal(partition, region)) {
         most.values = most.values.max(run.len() as f64);
         most.lines[X] = most.lines[X].max(run.chunk_by(|a, b| a.0 == b.0).count() as f64);
     }
     most
 }
 
-/// Each block's entries, in row-major order.
-fn split_into_blocks(partition: &Partition, matrix: &SparseMatrix) -> Vec<Vec<Entry>> {
-    let mut blocks = vec![Vec::new(); partition.blocks()];
+/// Each region's entries, in row-major order.
+fn split_into_regions(partition: &Partition, matrix: &SparseMatrix) -> Vec<Vec<Entry>> {
+    let mut regions = vec![Vec::new(); partition.regions()];
     for &entry in matrix.entries() {
-        blocks[partition.block_of(entry.0, entry.1)].push(entry);
+        regions[partition.region_of(entry.0, entry.1)].push(entry);
     }
-    blocks
+    regions
 }
 
-/// Nearly equal runs of `entries`, one for each of a block's own buckets.
+/// Nearly equal runs of `entries`, one for each of a region's own buckets.
 fn deal<'a>(partition: &Partition, entries: &'a [Entry]) -> impl Iterator<Item = &'a [Entry]> + use<'a> {
     let runs = partition.parts[Z];
     (0..runs).map(move |run| &entries[run * entries.len() / runs..(run + 1) * entries.len() / runs])
 }
 
 /// The subgroups of each bucket, if everything finds a place.
-fn fill_buckets<'a>(plan: &Plan, blocks: &'a [Vec<Entry>]) -> Option<Vec<Vec<Subgroup<'a>>>> {
+fn fill_buckets<'a>(plan: &Plan, regions: &'a [Vec<Entry>]) -> Option<Vec<Vec<Subgroup<'a>>>> {
     let Plan { partition, capacity, .. } = plan;
     let parts = partition.parts;
     let mut buckets = Vec::new();
     let mut spills = Vec::new();
-    for (block, entries) in blocks.iter().enumerate() {
+    for (region, entries) in regions.iter().enumerate() {
         let (kept, spilled) = entries.split_at(entries.len().min(parts[Z] * capacity.values));
-        let subgroup = |entries: &'a [Entry]| (!entries.is_empty()).then_some(Subgroup { block, entries });
+        let subgroup = |entries: &'a [Entry]| (!entries.is_empty()).then_some(Subgroup { region, entries });
         buckets.extend(deal(partition, kept).map(|run| Vec::from_iter(subgroup(run))));
         spills.extend(subgroup(spilled));
     }
     // The largest spills choose first, while the nearest buckets still have room.
     spills.sort_by_key(|spill| Reverse(spill.entries.len()));
 
-    // Buckets travel forward, so the nearest hosts are those just before a block's own. One move along X costs a
+    // Buckets travel forward, so the nearest hosts are those just before a region's own. One move along X costs a
     // whole cycle along Y, so every spill tries its own part of X before any looks further.
     for span in [parts[Y] * parts[Z], buckets.len()] {
         for spill in &mut spills {
-            let home = spill.block * parts[Z];
+            let home = spill.region * parts[Z];
             let hosts = (1..=span).map(|back| home / span * span + (home % span + span - back) % span);
             for host in hosts {
                 if spill.entries.is_empty() {
@@ -161,12 +161,12 @@ fn write_meta_info(
     let mut positions = Vec::new();
     for bucket in buckets {
         let end = words.len() + room;
-        for &Subgroup { block, entries } in bucket {
-            let [top, left] = plan.partition.corner_of(block);
+        for &Subgroup { region, entries } in bucket {
+            let [top, left] = plan.partition.corner_of(region);
             positions.clear();
             positions.extend(entries.iter().map(|entry| [entry.0 as usize - top, entry.1 as usize - left]));
-            let block = Block { id: block + 1, place: plan.partition.place_of(block) };
-            writer.append(&mut words, listing, block, &positions)?;
+            let region = Region { id: region + 1, place: plan.partition.place_of(region) };
+            writer.append(&mut words, listing, region, &positions)?;
         }
         if words.len() >= end {
             return Ok(None);
@@ -186,14 +186,14 @@ mod tests {
 
     const SIDE: usize = 8;
 
-    /// A matrix with these many entries in its blocks, and the plan for any pattern of as many.
+    /// A matrix with these many entries in its regions, and the plan for any pattern of as many.
     fn problem(parts: [usize; 3], counts: &[usize]) -> (Plan, SparseMatrix) {
         let partition = Partition { parts, sizes: [SIDE, SIDE, 2] };
-        let entries = (0..partition.blocks()).zip(counts).flat_map(|(block, &count)| {
-            let [top, left] = partition.corner_of(block);
+        let entries = (0..partition.regions()).zip(counts).flat_map(|(region, &count)| {
+            let [top, left] = partition.corner_of(region);
             // Down the columns, since short rows take the most meta-info.
             (0..count)
-                .map(move |at| ((top + at % SIDE) as u32, (left + at / SIDE) as u32, (block + at) as f32))
+                .map(move |at| ((top + at % SIDE) as u32, (left + at / SIDE) as u32, (region + at) as f32))
         });
         let matrix = SparseMatrix::new([parts[X] * SIDE, parts[Y] * SIDE], entries.collect()).unwrap();
         let extents = [parts[X] * SIDE, parts[Y] * SIDE, parts[Z] * 2];
@@ -218,7 +218,7 @@ mod tests {
 
     #[test]
     fn many_small_spills_fit_the_few_buckets_with_room() {
-        // Buckets hold 26 values, and nearly three blocks in four have one too many.
+        // Buckets hold 26 values, and nearly three regions in four have one too many.
         let (plan, matrix) = problem([10, 10, 1], &[27; 74]);
         assert_eq!(plan.capacity.values, 26);
         round_trip((plan, matrix));

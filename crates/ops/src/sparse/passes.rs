@@ -1,7 +1,7 @@
 //! The three passes on the device.
 //!
-//! Dense slices stay put, and buckets come to them. *Distribution* shows each tile the buckets of its own block,
-//! which is all the work unless some spilled. *Propagation* then moves the buckets past the other blocks.
+//! Dense slices stay put, and buckets come to them. *Distribution* shows each tile the buckets of its own region,
+//! which is all the work unless some spilled. *Propagation* then moves the buckets past the other regions.
 
 use ipusim_codelets::sparse::{
     Pass, SparseDenseMatMulElementWise, SparseDenseMatMulElementWiseTranspose,
@@ -48,7 +48,7 @@ pub fn sparse_grad_w(
         let q_grad = Slices::distribute(op, pattern, X, ("q_grad", q_grad))?;
         let s = Slices::distribute(op, pattern, Y, ("s", s))?;
 
-        // A gradient is a sum over the whole batch, which is cut among a block's tiles. Taking the gradients' bucket
+        // A gradient is a sum over the whole batch, which is cut among a region's tiles. Taking the gradients' bucket
         // past each of them adds the parts up on the way, so there is no reduction.
         let mut buckets = MovingBuckets::new(pattern);
         let gradients = buckets.add(op, "gradients", DType::Float32, values)?;
@@ -56,7 +56,7 @@ pub fn sparse_grad_w(
         let [tiles, gradient_layout, meta_layout] =
             [1, values, meta_info[0].shape()[1]].map(|width| pattern.own_bucket(width));
         let ids: Vec<u16> = tiles.tiles().map(|tile| pattern.id_on(tile) as u16).collect();
-        let ids = op.named_constant("block ids", ids)?;
+        let ids = op.named_constant("region ids", ids)?;
         op.lay_out(&ids, &tiles);
         let vertices = |buffer: usize, cleared: usize| {
             Vertices::of::<SparseDenseMatMulGradWElementWise>(&tiles)
@@ -70,7 +70,7 @@ pub fn sparse_grad_w(
         };
         let meet_whole_batch = |graph: &mut Graph, name: &str, cleared: usize| {
             run(graph, name, vertices(0, cleared))?;
-            buckets.rotate_within_block(graph, |graph, buffer| run(graph, name, vertices(buffer, 0)))
+            buckets.rotate_within_region(graph, |graph, buffer| run(graph, name, vertices(buffer, 0)))
         };
         meet_whole_batch(op, "distribution", values)?;
         // The gradients must end on the tiles of their weights, for the update to be element-wise.
@@ -97,14 +97,14 @@ fn product(op: &mut Op, pass: Pass, r: &SparseTensor, operand: (&str, &Tensor)) 
         .connect(partials_field, &partials.tensor, &partials.layout)
         .set_by_tile("sub_group_id_to_process", |tile| pattern.id_on(tile));
     let reading = |values: &Tensor, meta_info: &Tensor| {
-        let vertices = vertices.clone().connect_list("r", block_buckets(pattern, values)?);
-        Ok::<_, Error>(vertices.connect_list("meta_info", block_buckets(pattern, meta_info)?))
+        let vertices = vertices.clone().connect_list("r", region_buckets(pattern, values)?);
+        Ok::<_, Error>(vertices.connect_list("meta_info", region_buckets(pattern, meta_info)?))
     };
 
     let meta_info = pattern.meta_info(Listing::read_by(pass));
     let cleared_pairs = |tile| partials.layout.len_on(tile) as u32 / 2;
     op.run("distribution", [reading(&r.values, meta_info)?.set_by_tile("zero_info", cleared_pairs)])?;
-    if pattern.plan.partition.blocks() > 1 {
+    if pattern.plan.partition.regions() > 1 {
         // Copies travel and the weights stay, so nothing has to come back.
         let mut buckets = MovingBuckets::new(pattern);
         let [values, _] = buckets.add_copy(op, "values", &r.values)?;
@@ -125,8 +125,8 @@ fn narrow(graph: &mut Graph, sums: Tensor, dtype: DType) -> Result<Tensor> {
     if dtype == sums.dtype() { Ok(sums) } else { cast(graph, &sums, dtype) }
 }
 
-/// A list that gives each tile all the buckets of its block.
-fn block_buckets(pattern: &Pattern, buckets: &Tensor) -> Result<Vec<(Tensor, Layout)>> {
+/// A list that gives each tile all the buckets of its region.
+fn region_buckets(pattern: &Pattern, buckets: &Tensor) -> Result<Vec<(Tensor, Layout)>> {
     let [x, y, z] = pattern.plan.partition.parts;
     let width = buckets.shape()[1];
     let layout = pattern.grid.layout(&[x, y, width], &[X, Y].map(|axis| Cut { dim: axis, axis, size: 1 }));
@@ -220,8 +220,8 @@ mod tests {
             sparse_grad_a(graph, &r, &q_grad)?;
             sparse_grad_w(graph, &r, &q_grad, &s)?;
             let plan = r.pattern.plan;
-            let block = Load::even(&plan.partition, (rows * columns / plan.partition.blocks()) as f64);
-            estimated = estimate(&target, &plan, block).cycles;
+            let region = Load::even(&plan.partition, (rows * columns / plan.partition.regions()) as f64);
+            estimated = estimate(&target, &plan, region).cycles;
             r.pack(&matrix)
         })?;
         Ok([estimated, simulated])

@@ -41,7 +41,7 @@ impl Layer {
 }
 
 /// A cut of X, Y and Z. Each part has a tile and a bucket, numbered in row-major order. The parts of X and Y
-/// that meet make a *block* of the matrix, whose home is the buckets along Z.
+/// that meet make a *region* of the matrix, whose home is the buckets along Z.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Partition {
     pub parts: [usize; 3],
@@ -50,28 +50,28 @@ pub struct Partition {
 }
 
 impl Partition {
-    pub fn blocks(&self) -> usize {
+    pub fn regions(&self) -> usize {
         self.parts[X] * self.parts[Y]
     }
 
     pub fn buckets(&self) -> usize {
-        self.blocks() * self.parts[Z]
+        self.regions() * self.parts[Z]
     }
 
-    /// The block that holds a position of the matrix.
+    /// The region that holds a position of the matrix.
     #[inline]
-    pub fn block_of(&self, row: u32, column: u32) -> usize {
+    pub fn region_of(&self, row: u32, column: u32) -> usize {
         (row / self.sizes[X] as u32) as usize * self.parts[Y] + (column / self.sizes[Y] as u32) as usize
     }
 
-    /// A block's parts of X and Y.
-    pub fn place_of(&self, block: usize) -> [usize; 2] {
-        [block / self.parts[Y], block % self.parts[Y]]
+    /// A region's parts of X and Y.
+    pub fn place_of(&self, region: usize) -> [usize; 2] {
+        [region / self.parts[Y], region % self.parts[Y]]
     }
 
-    /// The first row and column of a block.
-    pub fn corner_of(&self, block: usize) -> [usize; 2] {
-        [X, Y].map(|axis| self.place_of(block)[axis] * self.sizes[axis])
+    /// The first row and column of a region.
+    pub fn corner_of(&self, region: usize) -> [usize; 2] {
+        [X, Y].map(|axis| self.place_of(region)[axis] * self.sizes[axis])
     }
 
     /// The most words for `subgroups` subgroups that have `values` non-zeros between them.
@@ -91,7 +91,7 @@ fn words(listing: Listing, subgroups: usize, rows: usize, values: usize) -> usiz
     (used + 1).next_multiple_of(4)
 }
 
-/// The non-zeros of a block, or of a bucket.
+/// The non-zeros of a region, or of a bucket.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Load {
     pub values: f64,
@@ -100,7 +100,7 @@ pub struct Load {
 }
 
 impl Load {
-    /// What to expect of `values` non-zeros strewn over a block of `partition`.
+    /// What to expect of `values` non-zeros strewn over a region of `partition`.
     pub fn even(partition: &Partition, values: f64) -> Self {
         let [rows, columns, _] = partition.sizes.map(|size| size as f64);
         let vacancy = (1.0 - values / (rows * columns)).max(0.0);
@@ -108,7 +108,7 @@ impl Load {
         Self { values, lines: [occupied(rows, columns), occupied(columns, rows)] }
     }
 
-    /// One of `buckets` runs of this block's non-zeros, taken row by row.
+    /// One of `buckets` runs of this region's non-zeros, taken row by row.
     pub fn dealt(self, buckets: usize) -> Self {
         let values = (self.values / buckets as f64).ceil();
         let rows = (self.lines[X] / buckets as f64).ceil();
@@ -139,7 +139,7 @@ impl Capacity {
     ///
     /// A spill fails only when every bucket is out of values or out of subgroups. Fewer than all can be out of
     /// values, since buckets are oversized. A guest subgroup that does not fill its bucket is the last of its
-    /// block's spill, so there are no more of those than blocks that filled their own buckets, and `guests` is
+    /// region's spill, so there are no more of those than regions that filled their own buckets, and `guests` is
     /// too many for them to use up the rest.
     pub fn for_any_pattern(partition: &Partition, entries: usize) -> Self {
         let buckets = partition.buckets();
@@ -147,12 +147,13 @@ impl Capacity {
             ((entries.div_ceil(buckets).max(1) as f64 * OVERSIZE).ceil() as usize).next_multiple_of(2);
         let full = entries / values;
         let guests = full / partition.parts[Z] / (buckets - full) + 1;
-        let subgroups = partition.blocks().min(1 + guests);
-        // PopLibs gives each bucket the words of a whole block, and they all go through the exchange.
-        let block = Load::even(partition, entries as f64 / partition.blocks() as f64);
+        let subgroups = partition.regions().min(1 + guests);
+        // PopLibs gives each bucket the words of a whole region, and they all go through the exchange.
+        let region = Load::even(partition, entries as f64 / partition.regions() as f64);
         let oversized = |count: f64| (count * OVERSIZE) as usize;
         let words = [Listing::Forward, Listing::GradA].map(|listing| {
-            let usual = words(listing, 2, oversized(block.lines[row_axis(listing)]), oversized(block.values));
+            let usual =
+                words(listing, 2, oversized(region.lines[row_axis(listing)]), oversized(region.values));
             usual.max(partition.most_words(listing, subgroups, values))
         });
         Self { values, subgroups, words }
@@ -186,7 +187,7 @@ impl Plan {
             let column_offset = (columns - 1).saturating_mul(sizes[Z] * element);
             [rows - 1, column_offset, value_offset, length].iter().all(|&word| word <= LARGEST_WORD)
         };
-        partition.blocks().max(sizes[Z]) <= LARGEST_WORD
+        partition.regions().max(sizes[Z]) <= LARGEST_WORD
             && sizes[X].max(sizes[Y]).saturating_mul(sizes[Z]) <= 2 * MOST_CLEARED_PAIRS
             && layer.listings().iter().all(listing_fits)
     }

@@ -50,8 +50,8 @@ impl Planner<'_> {
     /// The best plan whose buckets just hold `pattern`. If that would pass the budget, the pattern spills.
     pub fn for_pattern(&self, pattern: &SparseMatrix) -> Result<Plan> {
         let entries = pattern.entries().len();
-        let judge_tight = |partition: Partition, block: Load| {
-            self.judge(partition, Capacity::tight(&partition, block.dealt(partition.parts[Z])), block)
+        let judge_tight = |partition: Partition, region: Load| {
+            self.judge(partition, Capacity::tight(&partition, region.dealt(partition.parts[Z])), region)
         };
         let mut hopefuls: Vec<_> = self
             .partitions()
@@ -68,7 +68,7 @@ impl Planner<'_> {
                 break;
             }
             if tried.insert((Y, partition.parts[Y])) | tried.insert((Z, partition.parts[Z])) {
-                let real = judge_tight(partition, fullest_block(&partition, pattern));
+                let real = judge_tight(partition, fullest_region(&partition, pattern));
                 best = best.into_iter().chain(real.filter(|it| it.score.0 == 0)).min_by_key(|it| it.score);
             }
         }
@@ -78,9 +78,9 @@ impl Planner<'_> {
         Ok(Plan { capacity, ..plan })
     }
 
-    fn judge(&self, partition: Partition, capacity: Capacity, block: Load) -> Option<Candidate> {
+    fn judge(&self, partition: Partition, capacity: Capacity, region: Load) -> Option<Candidate> {
         let plan = Some(Plan { layer: self.layer, partition, capacity }).filter(Plan::fits_the_format)?;
-        let estimate = estimate(self.target, &plan, block);
+        let estimate = estimate(self.target, &plan, region);
         Some(Candidate { score: (estimate.bytes.saturating_sub(self.budget), estimate.cycles), plan })
     }
 
@@ -111,19 +111,20 @@ fn cuts(extent: usize, most: usize) -> impl Iterator<Item = (usize, usize)> {
 }
 
 fn even_load(partition: &Partition, entries: usize) -> Load {
-    Load::even(partition, entries as f64 / partition.blocks() as f64)
+    Load::even(partition, entries as f64 / partition.regions() as f64)
 }
 
-/// The most values, and the most rows, that any block has.
-fn fullest_block(partition: &Partition, pattern: &SparseMatrix) -> Load {
-    let mut blocks = vec![(0_u32, 0_u32); partition.blocks()];
+/// The most values, and the most rows, that any region has.
+fn fullest_region(partition: &Partition, pattern: &SparseMatrix) -> Load {
+    let mut regions = vec![(0_u32, 0_u32); partition.regions()];
     let mut previous = None;
     for &(row, column, _) in pattern.entries() {
-        let block = partition.block_of(row, column);
-        blocks[block].0 += 1;
-        blocks[block].1 += u32::from(previous.replace((row, block)) != Some((row, block)));
+        let region = partition.region_of(row, column);
+        regions[region].0 += 1;
+        regions[region].1 += u32::from(previous.replace((row, region)) != Some((row, region)));
     }
-    let (values, rows) = blocks.iter().fold((0, 0), |most, block| (most.0.max(block.0), most.1.max(block.1)));
+    let (values, rows) =
+        regions.iter().fold((0, 0), |most, region| (most.0.max(region.0), most.1.max(region.1)));
     let mut load = Load::even(partition, values.into());
     load.lines[X] = rows.into();
     load
@@ -150,7 +151,7 @@ mod tests {
     }
 
     #[test]
-    fn a_small_layer_gets_blocks_that_a_random_pattern_does_not_overflow() {
+    fn a_small_layer_gets_regions_that_a_random_pattern_does_not_overflow() {
         let plan = planner(&Target::mk2(), DType::Float32, [48, 64, 16]).for_any_pattern(308).unwrap();
         assert!(plan.capacity.values * plan.partition.parts[Z] >= 10, "{plan}");
     }

@@ -19,7 +19,7 @@ pub struct MovingBuckets<'a> {
     tensors: Vec<Buffers>,
 }
 
-/// Where buckets are left when every subgroup has met its block.
+/// Where buckets are left when every subgroup has met its region.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Finish {
     Anywhere,
@@ -68,9 +68,9 @@ impl<'a> MovingBuckets<'a> {
         self.tensors.iter().try_for_each(|[first, second]| graph.copy(second, first))
     }
 
-    /// Takes the buckets once round the tiles of their block. At each other tile it runs what `visit` adds, which
+    /// Takes the buckets once round the tiles of their region. At each other tile it runs what `visit` adds, which
     /// is told the buffer that they are in.
-    pub fn rotate_within_block(
+    pub fn rotate_within_region(
         &self,
         graph: &mut Graph,
         visit: impl Fn(&mut Graph, usize) -> Result<()>,
@@ -93,7 +93,7 @@ impl<'a> MovingBuckets<'a> {
     }
 
     /// Moves the buckets as far as the overflow record says, and runs what `search` adds wherever spilled
-    /// non-zeros may have reached their block.
+    /// non-zeros may have reached their region.
     pub fn propagate(
         &self,
         op: &mut Op,
@@ -101,7 +101,7 @@ impl<'a> MovingBuckets<'a> {
         search: impl FnOnce(&mut Graph) -> Result<()>,
     ) -> Result<()> {
         let Pattern { plan, overflow, .. } = self.pattern;
-        if plan.partition.blocks() == 1 {
+        if plan.partition.regions() == 1 {
             return Ok(());
         }
         // How far to go depends on the pattern, which is data. So one tile reads the record and steers the rest.

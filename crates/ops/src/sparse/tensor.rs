@@ -370,7 +370,7 @@ impl Pattern {
         self.grid.layout(&[x, y, z, width], &cuts)
     }
 
-    /// The id of the block that a tile works on.
+    /// The id of the region that a tile works on.
     pub fn id_on(&self, tile: usize) -> u32 {
         let [x, y] = [X, Y].map(|axis| self.grid.coordinate(tile, axis));
         (x * self.plan.partition.parts[Y] + y + 1) as u32
