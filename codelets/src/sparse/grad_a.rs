@@ -31,11 +31,15 @@ impl<T: Weight> Compute for SparseDenseMatMulGradAElementWise<'_, T> {
     fn compute(&mut self, worker: Worker) -> Result<Cost> {
         let pass = Pass::GradA;
         let id = self.sub_group_id_to_process;
-        let entry = pass.enter(&mut self.q, self.zero_info)?;
-        let work =
-            pass.search_buckets(worker.target(), &self.r, &self.meta_info, id, |subgroup, values| {
-                forward::multiply(Listing::GradA, subgroup, values, &self.s, &mut self.q)
-            })?;
+        let entry = pass.search().enter(&mut self.q, self.zero_info)?;
+        let work = pass.search().in_buckets(
+            worker.target(),
+            &self.r,
+            &self.meta_info,
+            id,
+            1,
+            |subgroup, values| forward::multiply(Listing::GradA, subgroup, values, &self.s, &mut self.q),
+        )?;
         Ok(entry + work)
     }
 }

@@ -35,14 +35,14 @@ pub struct SparseDenseMatMulGradWElementWise<'tile, T: Weight = f32> {
 
 impl<T: Weight> Compute for SparseDenseMatMulGradWElementWise<'_, T> {
     fn compute(&mut self, worker: Worker) -> Result<Cost> {
-        let entry = Pass::GradW.enter(&mut self.r_grad, self.zero_info)?;
+        let entry = Pass::GradW.search().enter(&mut self.r_grad, self.zero_info)?;
         let operands = Operands {
             q_grad: Dense { name: "q_grad", elements: &self.q_grad },
             s: Dense { name: "s", elements: &self.s },
             num_z: self.num_z.into(),
         };
         let row_loop = Pass::GradW.row_loop(T::DTYPE, self.num_z.into());
-        let work = Pass::GradW.search_bucket(
+        let work = Pass::GradW.search().in_bucket(
             worker.target(),
             &self.meta_info,
             *self.sub_group_id_to_process,

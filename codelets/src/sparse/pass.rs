@@ -1,4 +1,4 @@
-//! The four passes, and what each costs. Codelets, the planner and the sharing of a bucket among workers all ask here.
+//! The four passes over single elements, and what each costs. Codelets, the planner and the sharing of a bucket among workers all ask here.
 //!
 //! The counts are those of PopLibs' assembly (`lib/popsparse/codelets/asm`), as the interpreter runs it. A vertex applies
 //! them to the rows that each worker really walks.
@@ -6,8 +6,7 @@
 use ipusim_core::DType;
 use ipusim_sim::codelet::Cost;
 
-/// The supervisor's cycles to have the workers clear some sums, besides one for each pair of them.
-const CLEARING_CYCLES: u64 = 42;
+use super::search::Search;
 
 /// One of the four matrix codelets, as a planner sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +36,13 @@ impl RowLoop {
         self.start + self.row * rows as u64 + self.value * values as u64
     }
 
+    /// The loop as PopLibs' planner sees it, in which a row costs no more to start than if it were swept once.
+    #[must_use]
+    pub fn with_one_sweep_paid(self) -> Self {
+        const ROW_OF_ONE_SWEEP: u64 = 26;
+        Self { row: self.row.min(ROW_OF_ONE_SWEEP), ..self }
+    }
+
     /// The same loop with a part that runs so many `times` in each row.
     fn with(self, times: u64, row: u64, value: u64) -> Self {
         Self { row: self.row + times * row, value: self.value + times * value, ..self }
@@ -59,20 +65,6 @@ impl RowLoop {
     }
 }
 
-/// The supervisor's cycles.
-pub(super) struct Search {
-    /// Once for the vertex.
-    entry: u64,
-    /// For each bucket.
-    pub bucket: u64,
-    /// To start the workers on a subgroup.
-    pub hit: u64,
-    /// To pass over one.
-    pub miss: u64,
-    /// How far it gets after that, in the turns of a worker that has ended, before it waits for the rest.
-    pub overlap: u64,
-}
-
 impl Pass {
     /// The loop of a worker that has `width` elements of the batch.
     #[inline]
@@ -88,13 +80,12 @@ impl Pass {
 
     /// The supervisor's cost to enter the vertex and clear so many `floats`.
     pub fn entry_cost(self, floats: usize) -> Cost {
-        let clearing = if floats > 0 { CLEARING_CYCLES + floats.div_ceil(2) as u64 } else { 0 };
-        Cost::supervisor(self.search().entry + clearing)
+        self.search().entry_cost(floats)
     }
 
     /// The supervisor's cost for a bucket that has only the wanted subgroup.
     pub fn bucket_cost(self) -> Cost {
-        Cost::supervisor(self.search().bucket + self.search().hit)
+        self.search().bucket_cost()
     }
 
     pub(super) fn search(self) -> Search {
@@ -150,6 +141,19 @@ fn grad_w_loop(dtype: DType, z: u64) -> RowLoop {
         (_, 4) => RowLoop { start: 27, row: 10, value: 5 },
         (_, 2) => RowLoop { start: 29, row: 9, value: 4 },
         _ => RowLoop { start: 32, row: 7, value: 10 + z.div_ceil(2) },
+    }
+}
+
+/// The forward pass of a static pattern, whose rows come in order and are written once.
+pub(super) fn static_loop(dtype: DType, z: u64) -> RowLoop {
+    let general = RowLoop { start: 33, row: 12, value: 0 };
+    match (dtype, z) {
+        (DType::Float16, 8) => RowLoop { start: 30, row: 7, value: 3 },
+        (DType::Float16, 4) => RowLoop { start: 31, row: 5, value: 2 },
+        (DType::Float16, _) => general.with(z / 8, 11, 3).with((z % 8).div_ceil(4), 7, 2),
+        (_, 4) => RowLoop { start: 30, row: 6, value: 3 },
+        (_, 2) => RowLoop { start: 30, row: 5, value: 2 },
+        _ => general.with(z / 4, 10, 3).with((z % 4).div_ceil(2), 11, 2),
     }
 }
 

@@ -29,11 +29,16 @@ impl<T: Weight> Compute for SparseDenseMatMulElementWiseTranspose<'_, T> {
     fn compute(&mut self, worker: Worker) -> Result<Cost> {
         let pass = Pass::Transpose;
         let id = self.sub_group_id_to_process;
-        let entry = pass.enter(&mut self.s, self.zero_info)?;
+        let entry = pass.search().enter(&mut self.s, self.zero_info)?;
         let q = Dense { name: "q", elements: &*self.q };
         let mut s = Dense { name: "s", elements: &mut *self.s };
-        let work =
-            pass.search_buckets(worker.target(), &self.r, &self.meta_info, id, |subgroup, values| {
+        let work = pass.search().in_buckets(
+            worker.target(),
+            &self.r,
+            &self.meta_info,
+            id,
+            1,
+            |subgroup, values| {
                 let num_z = subgroup.num_z()?;
                 let mut rows = 0;
                 let mut rounds = 0;
@@ -52,7 +57,8 @@ impl<T: Weight> Compute for SparseDenseMatMulElementWiseTranspose<'_, T> {
                     rounds += row.columns.len().div_ceil(worker.count());
                 }
                 Ok(Shares::default().with(pass.row_loop(T::DTYPE, num_z).slots(rows, rounds)))
-            })?;
+            },
+        )?;
         Ok(entry + work)
     }
 }

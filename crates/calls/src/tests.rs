@@ -84,7 +84,7 @@ fn defaults_are_those_of_the_rust_options() {
         ("matmul", format!("{:?}", MatMulOptions::default()), 4),
         ("take", format!("{:?}", IndexOptions::default()), 4),
         ("plan_embedding", format!("{:?}", EmbeddingOptions::default()), 5),
-        ("sparse_input", format!("{:?}", SparseOptions::default()), 2),
+        ("sparse_input", format!("{:?}", SparseOptions::default()), 7),
     ];
     for (call, options, shared) in families {
         let options = options.to_lowercase().replace("some(", "");

@@ -405,6 +405,10 @@ pub enum Argument {
     Text(String),
     List(Vec<Argument>),
     Handle(Handle),
+    /// The shape of a sparse matrix, and its entries as in [`Request::PackSparse`].
+    Matrix {
+        matrix: ([usize; 2], ByteBuf),
+    },
 }
 
 /// An element-wise expression. A function has its name in the table of calls.

@@ -1,5 +1,7 @@
 //! The sizes of a bucket's parts, on which its reader and its writer agree.
 
+use ipusim_core::DType;
+
 use crate::sparse::Pass;
 
 /// The word that stands in place of an id at the end of a bucket.
@@ -20,20 +22,27 @@ pub enum Listing {
     Forward,
     /// As the transpose, so each non-zero also says which value is its own.
     GradA,
+    /// Square blocks, row by row. Every pass reads this.
+    Blocks,
 }
 
 impl Listing {
+    /// In the order of their discriminants.
+    pub const ALL: [Self; 3] = [Self::Forward, Self::GradA, Self::Blocks];
+
     /// The meta-info that `pass` reads.
     pub fn read_by(pass: Pass) -> Self {
         if pass == Pass::GradA { Self::GradA } else { Self::Forward }
     }
 
     /// The pass whose workers the listing's forward entries are for.
-    pub(in crate::sparse) const fn pass(self) -> Pass {
-        match self {
-            Self::Forward => Pass::Forward,
-            Self::GradA => Pass::GradA,
-        }
+    pub(in crate::sparse) fn pass(self) -> Pass {
+        if self == Self::GradA { Pass::GradA } else { Pass::Forward }
+    }
+
+    /// What a column is multiplied by to give its word. For single elements, that is a byte offset.
+    pub fn column_scale(self, dtype: DType, num_z: usize) -> usize {
+        if self == Self::Blocks { 1 } else { num_z * dtype.size() }
     }
 
     /// The most words that a subgroup has before its rows.
@@ -42,13 +51,14 @@ impl Listing {
         match self {
             Self::Forward => forward + 1 + MOST_WORKERS * GRAD_W_WORKER_WORDS,
             Self::GradA => forward,
+            Self::Blocks => HEADER_WORDS,
         }
     }
 
     /// Words for each non-zero.
     pub const fn value_words(self) -> usize {
         match self {
-            Self::Forward => 1,
+            Self::Forward | Self::Blocks => 1,
             Self::GradA => 2,
         }
     }

@@ -1,13 +1,11 @@
-//! Writing subgroups, and sharing them among workers.
-
-use std::ops::Range;
+//! Writing subgroups.
 
 use ipusim_core::{Code, DType, Error, Result, Target};
 
-use super::format::{
-    FORWARD_WORKER_WORDS, GRAD_W_WORKER_WORDS, HEADER_WORDS, Listing, MOST_WORKERS, ROW_WORDS,
+use super::{
+    format::{FORWARD_WORKER_WORDS, GRAD_W_WORKER_WORDS, HEADER_WORDS, Listing, MOST_WORKERS, ROW_WORDS},
+    shares::{Rectangle, RowSpan, Sharing, value_runs},
 };
-use crate::sparse::RowLoop;
 
 /// A region of the matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,18 +23,25 @@ pub struct Writer {
     num_z: usize,
     lanes: usize,
     workers: usize,
-}
-
-/// A row as it will be written.
-struct RowSpan {
-    index: usize,
-    values: Range<usize>,
+    sharing: Sharing,
 }
 
 impl Writer {
     /// A writer for tiles of `target` that each hold `num_z` of the batch.
     pub fn new(target: &Target, dtype: DType, num_z: usize) -> Self {
-        Self { dtype, num_z, lanes: target.lanes(dtype), workers: target.workers.min(MOST_WORKERS) }
+        Self {
+            dtype,
+            num_z,
+            lanes: target.lanes(dtype),
+            workers: target.workers.min(MOST_WORKERS),
+            sharing: Sharing::ByCycles,
+        }
+    }
+
+    /// The same with another way to share out rows.
+    #[must_use]
+    pub fn sharing(self, sharing: Sharing) -> Self {
+        Self { sharing, ..self }
     }
 
     /// Appends a subgroup to `meta_info`. `positions` are the rows and columns of its values within the region,
@@ -53,9 +58,9 @@ impl Writer {
         }
         let size = self.dtype.size();
         let [x, y] = region.place;
-        let offset = |index: usize| index * self.num_z * size;
+        let offset = |index: usize| index * listing.column_scale(self.dtype, self.num_z);
         let words = match listing {
-            Listing::Forward => {
+            Listing::Forward | Listing::Blocks => {
                 let columns: Vec<_> = positions.iter().map(|&[_, column]| offset(column)).collect();
                 self.subgroup(listing, [region.id, x, y], &row_spans(positions), &columns)
             }
@@ -99,7 +104,7 @@ impl Writer {
         let mut words = Vec::with_capacity(length);
         words.extend(name);
         words.extend([values, length, self.num_z, rows.len() - 1, rows_start, rectangles.len()]);
-        for (own_rows, batch) in rectangles {
+        for [own_rows, batch] in rectangles {
             let first_value = if listing == Listing::Forward { rows[own_rows.start].values.start } else { 0 };
             let to_rows = row_start(own_rows.start) - words.len();
             words.extend([first_value, batch.len(), batch.start, own_rows.len() - 1, to_rows]);
@@ -119,15 +124,18 @@ impl Writer {
         words
     }
 
-    /// The rows and the batch of each forward worker. Workers share a row only when rows are scarce.
-    fn rectangles(&self, listing: Listing, rows: &[RowSpan]) -> Vec<(Range<usize>, Range<usize>)> {
-        let groups = self.num_z.div_ceil(self.lanes).max(1);
-        let width = groups.div_ceil((self.workers / rows.len()).max(1)) * self.lanes;
-        let batches = (0..self.num_z.max(1)).step_by(width).map(|z| z..self.num_z.min(z + width));
-        row_runs(rows, self.workers, listing.pass().row_loop(self.dtype, self.num_z))
-            .into_iter()
-            .flat_map(|run| batches.clone().map(move |batch| (run.clone(), batch)))
-            .collect()
+    /// The rows and the batch of each forward worker.
+    fn rectangles(&self, listing: Listing, rows: &[RowSpan]) -> Vec<Rectangle> {
+        if listing == Listing::Blocks {
+            return Vec::new();
+        }
+        let vectors = self.num_z.div_ceil(self.lanes).max(1);
+        let cost = listing.pass().row_loop(self.dtype, self.num_z);
+        let mut rectangles = self.sharing.rectangles(rows, vectors, self.workers, cost);
+        for [_, batch] in &mut rectangles {
+            *batch = batch.start * self.lanes..self.num_z.min(batch.end * self.lanes);
+        }
+        rectangles
     }
 }
 
@@ -139,39 +147,6 @@ fn row_spans<const N: usize>(non_zeros: &[[usize; N]]) -> Vec<RowSpan> {
         RowSpan { index: row[0][0], values: values.clone() }
     };
     non_zeros.chunk_by(|a, b| a[0] == b[0]).map(span).collect()
-}
-
-/// Cuts `rows` into a run for each worker, or for each row if they are fewer, that take about the same time.
-fn row_runs(rows: &[RowSpan], workers: usize, cost: RowLoop) -> Vec<Range<usize>> {
-    let slots_through = |row: usize| cost.slots(row + 1, rows[row].values.end);
-    let total = slots_through(rows.len() - 1);
-    let count = workers.min(rows.len());
-    let mut run = 0_usize..0;
-    let next_run = |runs_after: usize| {
-        let before = run.end.checked_sub(1).map_or(cost.slots(0, 0), slots_through);
-        let goal = before + (total - before) / (runs_after as u64 + 1);
-        let ends = run.end + 1..rows.len() - runs_after;
-        // A row goes to the side of the goal on which most of it lies.
-        let end = ends.clone().find(|&row| slots_through(row - 1) + slots_through(row) > 2 * goal);
-        run = run.end..end.unwrap_or(ends.end);
-        run.clone()
-    };
-    (0..count).rev().map(next_run).collect()
-}
-
-/// Cuts the values among GradW's workers as PopLibs does: equal runs with the remainder joined to the last,
-/// and then the longest is halved while a worker is idle.
-fn value_runs(values: usize, workers: usize) -> Vec<Range<usize>> {
-    let length = values.div_ceil(workers);
-    let mut runs: Vec<_> = (0..values / length).map(|run| run * length..(run + 1) * length).collect();
-    runs[values / length - 1].end = values;
-    while runs.len() < workers.min(values) {
-        let longest = runs.iter_mut().max_by_key(|run| run.len()).expect("there is a value, hence a run");
-        let second_half = longest.start + longest.len() / 2..longest.end;
-        longest.end = second_half.start;
-        runs.push(second_half);
-    }
-    runs
 }
 
 #[cfg(test)]
@@ -212,11 +187,5 @@ mod tests {
     #[test]
     fn a_column_beyond_sixteen_bits_is_refused() {
         assert_eq!(written(Listing::Forward, &[[0, 8192]]).unwrap_err().code(), Code::Limit);
-    }
-
-    #[test]
-    fn the_remainder_joins_the_last_run_which_is_then_halved() {
-        assert_eq!(value_runs(26, 6), [0..5, 5..10, 10..15, 15..20, 20..23, 23..26]);
-        assert_eq!(value_runs(2, 6), [0..1, 1..2]);
     }
 }

@@ -1,12 +1,14 @@
 //! The arithmetic of the sparse codelets.
 //!
-//! Each product is rounded to the input type and then added to a float, with no fused multiply-add, as in
-//! PopLibs' C++. SIMD lanes hold different sums and never parts of one, so every host gives the same bits.
+//! For single elements, each product is rounded to the input type and then added to a float, with no fused
+//! multiply-add, as in PopLibs' C++. SIMD lanes hold different sums and never parts of one, so every host gives the same bits.
 
 #[cfg(target_arch = "x86_64")]
 mod avx;
+mod block;
 mod weight;
 
+pub use block::{Product, add_block_product};
 pub use weight::{LANES, Weight};
 
 /// Adds `scale * row[z]` to each `sums[z]`.

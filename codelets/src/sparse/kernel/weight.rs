@@ -1,12 +1,14 @@
 //! What the portable kernels and the SIMD ones both work on.
 
-use ipusim_core::{Element, f16};
+use ipusim_core::f16;
+
+use crate::dense::number::Number;
 
 /// Non-zeros whose dot products are taken side by side.
 pub const LANES: usize = 8;
 
 /// An element type of sparse weights.
-pub trait Weight: Element {
+pub trait Weight: Number<Wide = f32> {
     /// The product, rounded to this type and widened again.
     fn times(self, other: Self) -> f32;
 }

@@ -40,7 +40,7 @@ macro_rules! calls {
                 #[allow(unused_mut, reason = "a call may have none")]
                 let mut parameters = Vec::new();
                 $(<$type as $crate::table::entry::Argument>::declare(
-                    stringify!($parameter),
+                    $crate::table::entry::keyword(stringify!($parameter)),
                     calls!(@passing $($passing)?),
                     calls!(@default $($default)?),
                     &mut parameters,
@@ -49,7 +49,7 @@ macro_rules! calls {
             },
             result: <$result as $crate::convert::Typed>::ty(),
             action: Box::new(|$cx: $crate::builder::Context, _arguments: &$crate::call::Arguments| {
-                $(let $parameter = <$type as $crate::table::entry::Argument>::get(_arguments, stringify!($parameter))?;)*
+                $(let $parameter = <$type as $crate::table::entry::Argument>::get(_arguments, $crate::table::entry::keyword(stringify!($parameter)))?;)*
                 let result: ipusim::Result<$result> = $body;
                 result.map($crate::convert::IntoValue::into_value)
             }),
@@ -67,6 +67,11 @@ macro_rules! calls {
     (@default $literal:literal) => { Some($crate::value::Value::from($literal)) };
 }
 pub(super) use calls;
+
+/// A parameter's name in programs, where it may be one of Rust's own keywords.
+pub(super) fn keyword(identifier: &'static str) -> &'static str {
+    identifier.trim_start_matches("r#")
+}
 
 /// The Rust type of a parameter, or of a set of options that several calls share.
 pub(super) trait Argument: Sized {
@@ -108,7 +113,7 @@ macro_rules! options {
                 parameters: &mut Vec<$crate::call::Parameter>,
             ) {
                 $(<$type as $crate::table::entry::Argument>::declare(
-                    stringify!($parameter),
+                    $crate::table::entry::keyword(stringify!($parameter)),
                     $crate::call::Passing::Shared,
                     calls!(@default $default),
                     parameters,
@@ -116,7 +121,7 @@ macro_rules! options {
             }
 
             fn get(arguments: &$crate::call::Arguments, _: &str) -> ipusim::Result<Self> {
-                $(let $parameter: $type = arguments.get(stringify!($parameter))?;)*
+                $(let $parameter: $type = arguments.get($crate::table::entry::keyword(stringify!($parameter)))?;)*
                 Ok($body)
             }
         }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use ipusim::{
     __internal::bail,
     Code, DType, Error, Result, SparseMatrix, Tensor,
-    ops::{self, SparseOptions, SparseTensor, Sparsity},
+    ops::{self, Planner, SparseOptions, SparseTensor, Sparsity},
 };
 
-use super::entry::calls;
+use super::entry::{calls, options};
 use crate::{
     call::Call,
     convert::Dims,
@@ -18,51 +18,57 @@ use crate::{
 
 pub(super) fn calls() -> Vec<Call> {
     calls! {
-        /// Weights from the Matrix Market file that is bound to `name`. With `max_density`, any pattern up to that
-        /// density fits.
+        /// Weights from the Matrix Market file that is bound to `name`, in square blocks of side `block`. With
+        /// `max_density`, any pattern up to that density fits. With `static`, the pattern is compiled in.
         fn sparse_input(
             cx, name: String, dtype: DType, batch: usize, max_density: Option<f64> = None,
             #[Named] default: Option<RandomSparse> = None,
-            #[Named] available_memory_proportion: f64 = 0.6,
-            #[Named] shared_buckets: bool = true,
+            #[Named] r#static: bool = false,
+            options: SparseOptions,
         ) -> SparseTensor {
-            let options = options(available_memory_proportion, shared_buckets);
             let matrix = matrix_for(&cx.state().settings, &name, default)?;
             let sparsity = match max_density {
                 Some(max_density) => Sparsity::AtMost { shape: matrix.shape(), max_density },
                 None => Sparsity::Of(&matrix),
             };
-            let weights = ops::sparse_input(&mut cx.graph(), &name, dtype, batch, sparsity, &options)?;
+            let weights = ops::sparse_input(&mut cx.graph(), &name, dtype, batch, sparsity, &options.r#static(r#static))?;
             weights.admit(&matrix)?;
             cx.state().add_input(Input::Sparse { name, tensor: weights.clone(), matrix })?;
             Ok(weights)
         }
 
-        /// Weights that hold nothing yet, with room for any pattern up to `max_density`.
+        /// Weights that hold nothing yet, with room for any pattern up to `max_density`, or else for that of the
+        /// matrix `like`.
         fn sparse_variable(
-            cx, name: String, dtype: DType, shape: Dims, batch: usize, max_density: f64,
-            #[Named] available_memory_proportion: f64 = 0.6,
-            #[Named] shared_buckets: bool = true,
+            cx, name: String, dtype: DType, shape: Dims, batch: usize, max_density: Option<f64> = None,
+            #[Named] like: Option<RandomSparse> = None,
+            #[Named] r#static: bool = false,
+            options: SparseOptions,
         ) -> SparseTensor {
-            let sparsity = Sparsity::AtMost { shape: matrix_shape(&shape)?, max_density };
-            let options = options(available_memory_proportion, shared_buckets);
-            ops::sparse_variable(&mut cx.graph(), &name, dtype, batch, sparsity, &options)
+            let shape = matrix_shape(&shape)?;
+            let like = like.map(|like| like.matrix(&name)).transpose()?;
+            let sparsity = match (max_density, &like) {
+                (Some(max_density), None) => Sparsity::AtMost { shape, max_density },
+                (None, Some(like)) if like.shape() == shape => Sparsity::Of(like),
+                (None, Some(like)) => bail!(ShapeMismatch, "`like` has shape {:?}, not {shape:?}", like.shape()),
+                _ => bail!(InvalidArgument, "`sparse_variable` takes either `max_density` or `like`"),
+            };
+            ops::sparse_variable(&mut cx.graph(), &name, dtype, batch, sparsity, &options.r#static(r#static))
         }
 
         /// Dense tensors, seen as the `pattern` and the `values` of weights that are planned so.
         fn sparse_view(
-            cx, pattern: Tensor, values: Tensor, shape: Dims, batch: usize, max_density: f64,
-            #[Named] available_memory_proportion: f64 = 0.6,
-            #[Named] shared_buckets: bool = true,
+            cx, pattern: Tensor, values: Tensor, shape: Dims, batch: usize, max_density: f64, options: SparseOptions,
         ) -> SparseTensor {
             let sparsity = Sparsity::AtMost { shape: matrix_shape(&shape)?, max_density };
-            let options = options(available_memory_proportion, shared_buckets);
             ops::sparse_view(&mut cx.graph(), &pattern, &values, batch, sparsity, &options)
         }
 
-        /// A matrix with scattered entries, for the `default` of a sparse input.
-        fn random_sparse(_, shape: Dims, density: f64, seed: Option<u64> = None) -> RandomSparse {
-            Ok(RandomSparse::Drawn { shape: matrix_shape(&shape)?, density, seed })
+        /// A matrix with scattered entries, or full square blocks of them, for the `default` of a sparse input.
+        fn random_sparse(
+            _, shape: Dims, density: f64, seed: Option<u64> = None, #[Named] block: usize = 1,
+        ) -> RandomSparse {
+            Ok(RandomSparse::Drawn { shape: matrix_shape(&shape)?, density, seed, block })
         }
 
         /// `R·S`: `[Y, Z]` gives `[X, Z]`.
@@ -100,8 +106,23 @@ pub(super) fn calls() -> Vec<Call> {
     }
 }
 
-fn options(memory: f64, shared_buckets: bool) -> SparseOptions {
-    SparseOptions::default().shared_buckets(shared_buckets).available_memory_proportion(memory)
+options! {
+    SparseOptions = fn(
+        block: usize = 1,
+        planner: Planner = "poplibs",
+        available_memory_proportion: f64 = 0.6,
+        shared_buckets: bool = true,
+        do_grad_a_pass: bool = true,
+        do_grad_w_pass: bool = false,
+    ) {
+        SparseOptions::default()
+            .block(block)
+            .planner(planner)
+            .available_memory_proportion(available_memory_proportion)
+            .shared_buckets(shared_buckets)
+            .do_grad_a_pass(do_grad_a_pass)
+            .do_grad_w_pass(do_grad_w_pass)
+    }
 }
 
 fn matrix_shape(shape: &[usize]) -> Result<[usize; 2]> {

@@ -107,6 +107,20 @@ impl Layout {
         Self::linear(len, tile..tile + 1, 1)
     }
 
+    /// Runs of a tensor of `len` elements, each with the tile that it goes to, which has them in the order given.
+    ///
+    /// They are not joined into loops, so a run that several tiles want is the same message to them all.
+    pub fn of_runs(len: usize, runs: impl IntoIterator<Item = (usize, Range<usize>)>) -> Self {
+        let mut filled = Vec::new();
+        let nests = runs.into_iter().filter(|(_, run)| !run.is_empty()).map(|(tile, run)| {
+            filled.resize(filled.len().max(tile + 1), 0);
+            let first = Placement { position: run.start as i64, tile: tile as i64, offset: filled[tile] };
+            filled[tile] += run.len() as i64;
+            Nest::point(first).repeat(run.len() as i64, Placement::NEXT)
+        });
+        Self::new(len, nests.collect())
+    }
+
     /// All `len` elements on each of this layout's tiles.
     pub fn whole_on_each_tile(&self, len: usize) -> Self {
         let tiles = self.tiles().filter(|_| len > 0).map(|tile| Nest::point(tile as i64));

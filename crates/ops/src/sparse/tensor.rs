@@ -2,82 +2,41 @@
 
 use std::{fmt, sync::Arc};
 
-use ipusim_codelets::sparse::{bucket::Listing, overflow_record};
-use ipusim_core::{Array, Code, DType, Error, Result, SparseMatrix, Target, element_count, ensure};
-use ipusim_graph::{Cut, Graph, Grid, Layout, Op, Tensor, concat};
+use ipusim_core::{Array, Code, DType, Error, Result, SparseMatrix, ensure};
+use ipusim_graph::{Graph, Layout, Op, Tensor, concat};
 
 use super::{
-    partitioner,
-    plan::{Layer, Plan, X, Y, Z},
-    planner::Planner,
+    SparseOptions, Sparsity,
+    blocks::{self, Blocks},
+    dynamic::{Buckets, META_INFO, Search},
+    layer::{Layer, Z},
+    static_::Bands,
 };
+use crate::dense::estimate::check_proportion;
 
-/// Which patterns a sparse input must have room for.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Sparsity<'a> {
-    /// That of this matrix. Buckets are no larger than it needs.
-    Of(&'a SparseMatrix),
-    /// Any that is no denser than this. The compiled program does not depend on the pattern.
-    AtMost {
-        /// Rows and columns.
-        shape: [usize; 2],
-        /// The share of positions that may be stored, from 0 to 1.
-        max_density: f64,
-    },
-}
-
-/// How to plan a sparse layer.
-#[derive(Clone, Debug, PartialEq)]
-#[must_use]
-pub struct SparseOptions {
-    available_memory_proportion: f64,
-    shared_buckets: bool,
-}
-
-impl Default for SparseOptions {
-    fn default() -> Self {
-        Self { available_memory_proportion: 0.6, shared_buckets: true }
-    }
-}
-
-impl SparseOptions {
-    /// The share of each tile's memory that the plan aims to stay within. The default is 0.6.
-    pub fn available_memory_proportion(self, available_memory_proportion: f64) -> Self {
-        Self { available_memory_proportion, ..self }
-    }
-
-    /// Whether [`sparse_grad_a`](super::sparse_grad_a) reads the forward meta-info, as it does by default.
-    /// Meta-info of its own takes more memory, and can be faster when rows are short.
-    pub fn shared_buckets(self, shared_buckets: bool) -> Self {
-        Self { shared_buckets, ..self }
-    }
-}
-
-/// A sparse matrix on the device: a bucket of values on each tile, and a pattern that says where they belong.
-/// Clones are cheap.
+/// A sparse matrix on the device: values spread over the tiles, and a pattern that says where they belong. Clones are
+/// cheap.
 #[derive(Clone)]
 pub struct SparseTensor {
-    pub(super) values: Tensor,
-    pub(super) pattern: Arc<Pattern>,
+    values: Tensor,
+    pattern: Arc<Pattern>,
 }
 
 /// What weights share with their gradients.
-pub(super) struct Pattern {
+struct Pattern {
     name: String,
-    target: Target,
+    layer: Layer,
     /// The fixed capacity, if there is one.
     max_density: Option<f64>,
-    pub plan: Plan,
-    pub grid: Grid,
-    /// One for each of the layer's listings, with a row for each bucket.
-    pub meta_info: Vec<Tensor>,
-    pub overflow: Tensor,
+    storage: Storage,
+}
+
+pub(super) enum Storage {
+    Dynamic(Buckets),
+    Static(Bands),
 }
 
 const VALUES: &str = "values";
-const META_INFO: [&str; 2] = ["meta_info", "grad_a_meta_info"];
-const OVERFLOW: &str = "overflow";
 
 /// The name in the graph of one of a sparse input's or output's tensors.
 fn part_name(name: &str, part: &str) -> String {
@@ -96,8 +55,7 @@ pub fn sparse_input(
     options: &SparseOptions,
 ) -> Result<SparseTensor> {
     ipusim_graph::op(graph, "sparse_input", |op| {
-        let plan = choose_plan(op, dtype, batch, sparsity, options)?;
-        assemble(op, name, plan, |op, part, dtype, shape, layout| {
+        assemble(op, name, dtype, batch, sparsity, options, |op, part, dtype, shape, layout| {
             let tensor = op.input(&part_name(name, part), dtype, shape)?;
             op.lay_out(&tensor, layout);
             Ok(tensor)
@@ -106,7 +64,7 @@ pub fn sparse_input(
 }
 
 /// Sparse weights that hold nothing yet, laid out as [`sparse_input`] would lay them out. Copy to their
-/// [`values`](SparseTensor::values) and their [`pattern`](SparseTensor::pattern).
+/// [`values`](SparseTensor::values) and, unless it is static, their [`pattern`](SparseTensor::pattern).
 #[track_caller]
 pub fn sparse_variable(
     graph: &mut Graph,
@@ -117,8 +75,7 @@ pub fn sparse_variable(
     options: &SparseOptions,
 ) -> Result<SparseTensor> {
     ipusim_graph::op(graph, "sparse_variable", |op| {
-        let plan = choose_plan(op, dtype, batch, sparsity, options)?;
-        assemble(op, name, plan, |op, part, dtype, shape, layout| {
+        assemble(op, name, dtype, batch, sparsity, options, |op, part, dtype, shape, layout| {
             op.laid_out_variable(&part_name(name, part), dtype, shape, layout)
         })
     })
@@ -142,7 +99,6 @@ pub fn sparse_view(
             "a pattern is uint16, not {}",
             pattern.dtype()
         );
-        let plan = choose_plan(op, values.dtype(), batch, sparsity, options)?;
         let misfit = |what: &str, len: usize| {
             Error::new(
                 Code::ShapeMismatch,
@@ -151,7 +107,7 @@ pub fn sparse_view(
             .help("use the shape, the batch, the density, the options and the tiles that they were made with")
         };
         let mut rest = pattern.flatten();
-        let view = assemble(op, "view", plan, |_, part, _, shape, _| {
+        let view = assemble(op, "view", values.dtype(), batch, sparsity, options, |_, part, _, shape, _| {
             let len: usize = shape.iter().product();
             match part {
                 VALUES if values.rank() == 0 => values.broadcast_to(shape),
@@ -167,62 +123,53 @@ pub fn sparse_view(
     })
 }
 
-/// Weights whose parts come from `part`, which is given the name, the type, the shape and the home of each.
+/// Plans weights, whose parts come from `part`. That is given the name, the type, the shape and the home of each.
 fn assemble(
     op: &mut Op,
     name: &str,
-    (plan, max_density): (Plan, Option<f64>),
-    mut part: impl FnMut(&mut Op, &str, DType, &[usize], &Layout) -> Result<Tensor>,
-) -> Result<SparseTensor> {
-    op.record_plan(plan);
-    let Plan { layer, partition, capacity } = plan;
-    let first_tile = op.tiles().start;
-    let buckets = partition.buckets();
-    let mut bucket_part = |name, dtype, width| {
-        let layout = Layout::linear(buckets * width, first_tile..first_tile + buckets, width);
-        part(op, name, dtype, &[buckets, width], &layout)
-    };
-    let values = bucket_part(VALUES, layer.dtype, capacity.values)?;
-    let meta_info = (layer.listings().iter().zip(META_INFO))
-        .map(|(&listing, name)| bucket_part(name, DType::Uint16, capacity.words(listing)))
-        .collect::<Result<_>>()?;
-    let words = overflow_record([partition.parts[X], partition.parts[Y]], []).len();
-    let overflow = part(op, OVERFLOW, DType::Uint16, &[words], &Layout::single(words, first_tile))?;
-
-    let name = name.to_owned();
-    let target = op.target().clone();
-    let grid = Grid::new(first_tile, &partition.parts);
-    let pattern = Pattern { name, target, max_density, plan, grid, meta_info, overflow };
-    Ok(SparseTensor { values, pattern: Arc::new(pattern) })
-}
-
-fn choose_plan(
-    op: &Op,
     dtype: DType,
     batch: usize,
     sparsity: Sparsity,
     options: &SparseOptions,
-) -> Result<(Plan, Option<f64>)> {
-    ensure!(dtype.is_float(), TypeMismatch, "sparse weights are float32 or float16, not {dtype}");
-    let proportion = options.available_memory_proportion;
-    crate::dense::estimate::check_proportion(proportion)?;
-    let planner = |[rows, columns]: [usize; 2]| {
-        element_count(&[rows.max(columns), batch])?;
-        let layer = Layer { dtype, extents: [rows, columns, batch], shared_buckets: options.shared_buckets };
-        let budget = (proportion * op.target().tile_bytes as f64) as usize;
-        Ok::<_, Error>(Planner { target: op.target(), layer, tiles: op.tiles().len(), budget })
-    };
-    match sparsity {
-        Sparsity::Of(matrix) => Ok((planner(matrix.shape())?.for_pattern(matrix)?, None)),
-        Sparsity::AtMost { shape, max_density } => {
+    mut part: impl FnMut(&mut Op, &str, DType, &[usize], &Layout) -> Result<Tensor>,
+) -> Result<SparseTensor> {
+    let layer = Layer::new(dtype, options.block, sparsity.shape(), batch)?;
+    check_proportion(options.available_memory_proportion)?;
+    let (storage, values, max_density) = match sparsity {
+        Sparsity::Of(matrix) if options.r#static => {
+            let bands = Bands::new(op, layer, blocks::places(matrix, layer.side), options)?;
+            let values = part(op, VALUES, dtype, &[bands.home.tensor_len()], &bands.home)?;
+            (Storage::Static(bands), values, None)
+        }
+        Sparsity::AtMost { .. } if options.r#static => {
+            return Err(Error::new(
+                Code::InvalidArgument,
+                "a static pattern is compiled in, so it has no `max_density`",
+            )
+            .help("give the pattern itself, or leave out `static`"));
+        }
+        Sparsity::Of(matrix) => {
+            let plan = Search::new(op, layer, options).for_pattern(&blocks::places(matrix, layer.side))?;
+            let (buckets, values) = Buckets::new(op, plan, VALUES, part)?;
+            (Storage::Dynamic(buckets), values, None)
+        }
+        Sparsity::AtMost { max_density, .. } => {
             let sound = (0.0..=1.0).contains(&max_density);
             ensure!(sound, InvalidArgument, "`max_density` is {max_density}, not from 0 to 1");
-            Ok((planner(shape)?.for_any_pattern(most_entries(shape, max_density))?, Some(max_density)))
+            let plan = Search::new(op, layer, options).for_any_pattern(most_entries(&layer, max_density))?;
+            let (buckets, values) = Buckets::new(op, plan, VALUES, part)?;
+            (Storage::Dynamic(buckets), values, Some(max_density))
         }
-    }
+    };
+    op.record_plan(&storage);
+    Ok(SparseTensor {
+        values,
+        pattern: Arc::new(Pattern { name: name.to_owned(), layer, max_density, storage }),
+    })
 }
 
-fn most_entries([rows, columns]: [usize; 2], max_density: f64) -> usize {
+fn most_entries(layer: &Layer, max_density: f64) -> usize {
+    let [rows, columns, _] = layer.extents;
     // 0.29 of 100 is 29, though not in floating point.
     (rows as f64 * columns as f64 * max_density * (1.0 + 4.0 * f64::EPSILON)) as usize
 }
@@ -232,14 +179,17 @@ fn most_entries([rows, columns]: [usize; 2], max_density: f64) -> usize {
 pub fn sparse_output(graph: &mut Graph, name: &str, tensor: &SparseTensor) -> Result<()> {
     ipusim_graph::op(graph, "sparse_output", |op| {
         op.output(&part_name(name, VALUES), &tensor.values)?;
-        op.output(&part_name(name, META_INFO[0]), tensor.pattern.meta_info(Listing::Forward))
+        match tensor.storage() {
+            Storage::Dynamic(buckets) => op.output(&part_name(name, META_INFO[0]), &buckets.meta_info[0]),
+            Storage::Static(_) => Ok(()),
+        }
     })
 }
 
 impl SparseTensor {
     /// Rows and columns.
     pub fn shape(&self) -> [usize; 2] {
-        [X, Y].map(|axis| self.pattern.plan.layer.extents[axis])
+        self.layer().shape()
     }
 
     /// The type of the values.
@@ -249,18 +199,23 @@ impl SparseTensor {
 
     /// The batch that it was planned for.
     pub fn batch(&self) -> usize {
-        self.pattern.plan.layer.extents[Z]
+        self.layer().extents[Z]
     }
 
-    /// The stored values, with a row for each bucket, which is filled up with zeros. Weights and their gradients
-    /// are laid out alike, so an optimiser's update is element-wise on these.
+    /// The stored values: a row for each bucket, which is filled up with zeros, or one vector if the pattern is static.
+    /// Weights and their gradients are laid out alike, so an optimiser's update is element-wise on these.
     pub fn values(&self) -> &Tensor {
         &self.values
     }
 
     /// All that says where the values belong, as one `uint16` vector: the meta-info, and then the overflow record.
+    /// A static pattern has none.
     pub fn pattern(&self) -> Result<Tensor> {
-        let Pattern { meta_info, overflow, .. } = &*self.pattern;
+        let Storage::Dynamic(Buckets { meta_info, overflow, .. }) = self.storage() else {
+            let message =
+                format!("the pattern of `{}` is compiled in, so it is no tensor", self.pattern.name);
+            return Err(Error::new(Code::InvalidArgument, message).help("use its `values` alone"));
+        };
         concat(&Vec::from_iter(meta_info.iter().chain([overflow]).map(Tensor::flatten)), 0)
     }
 
@@ -278,6 +233,14 @@ impl SparseTensor {
         );
         Ok(Self { values: values.clone(), pattern: self.pattern.clone() })
     }
+
+    pub(super) fn layer(&self) -> &Layer {
+        &self.pattern.layer
+    }
+
+    pub(super) fn storage(&self) -> &Storage {
+        &self.pattern.storage
+    }
 }
 
 // For the engine and the front ends; no part of the stable API.
@@ -285,38 +248,38 @@ impl SparseTensor {
 impl SparseTensor {
     /// Checks the shape, the values and the density of a matrix for the input that this tensor came from.
     pub fn admit(&self, matrix: &SparseMatrix) -> Result<()> {
-        let Pattern { name, max_density, .. } = &*self.pattern;
+        let Pattern { name, layer, max_density, .. } = &*self.pattern;
         let given = matrix.shape();
         let wanted = self.shape();
-        let entries = matrix.entries().len();
         ensure!(given == wanted, ShapeMismatch, "sparse input `{name}` has shape {wanted:?}, not {given:?}");
         matrix.for_dtype(self.dtype()).map_err(|error| error.context(format!("sparse input `{name}`")))?;
-        match max_density.map(|limit| (limit, most_entries(wanted, limit))) {
-            Some((limit, most)) if entries > most => {
-                let density = matrix.density() as f32;
-                let message = format!(
-                    "the matrix for `{name}` has {entries} entries, a density of {density}, but a `max_density` \
-                     of {limit} allows {most}"
-                );
-                Err(Error::new(Code::Limit, message).help("raise `max_density`, or prune the matrix"))
-            }
-            _ => Ok(()),
+        let Some(limit) = *max_density else { return Ok(()) };
+        let most = most_entries(layer, limit);
+        let stored = blocks::places(matrix, layer.side).len();
+        if stored <= most {
+            return Ok(());
         }
+        let unit = if layer.side == 1 { "entries" } else { "blocks" };
+        let density = (stored as f64 / most_entries(layer, 1.0) as f64) as f32;
+        let message = format!(
+            "the matrix for `{name}` has {stored} {unit}, a density of {density}, but a `max_density` of {limit} \
+             allows {most}"
+        );
+        Err(Error::new(Code::Limit, message).help("raise `max_density`, or prune the matrix"))
     }
 
     /// What to write to which of the graph's inputs, for that input to hold `matrix`.
     pub fn pack(&self, matrix: &SparseMatrix) -> Result<Vec<(String, Array)>> {
-        let packed = self.buckets_of(matrix)?;
-        let parts = [(VALUES, packed.values), (OVERFLOW, packed.overflow)];
-        let parts = parts.into_iter().chain(META_INFO.into_iter().zip(packed.meta_info));
+        let Packed { values, pattern } = self.packed(matrix)?;
+        let parts = pattern.into_iter().chain([(VALUES, values)]);
         Ok(parts.map(|(part, array)| (part_name(&self.pattern.name, part), array)).collect())
     }
 
-    /// What its [`pattern`](Self::pattern) and its [`values`](Self::values) hold for `matrix`.
+    /// What its [`pattern`](Self::pattern), if it has one, and its [`values`](Self::values) hold for `matrix`.
     pub fn pack_flat(&self, matrix: &SparseMatrix) -> Result<(Vec<u16>, Array)> {
-        let packed = self.buckets_of(matrix)?;
+        let packed = self.packed(matrix)?;
         let mut pattern = Vec::new();
-        for part in packed.meta_info.iter().chain([&packed.overflow]) {
+        for (_, part) in &packed.pattern {
             pattern.extend_from_slice(part.values::<u16>()?);
         }
         Ok((pattern, packed.values))
@@ -325,54 +288,77 @@ impl SparseTensor {
     /// The reverse of [`pack_flat`](Self::pack_flat).
     pub fn unpack_flat(&self, pattern: &[u16], values: &[f32]) -> Result<SparseMatrix> {
         let given = [pattern.len(), values.len()];
-        let wanted = [self.pattern()?.len(), self.values.len()];
+        let wanted = [self.pattern().map_or(0, |pattern| pattern.len()), self.values.len()];
         ensure!(
             given == wanted,
             ShapeMismatch,
             "the pattern and the values have {given:?} elements, not {wanted:?}"
         );
-        let forward = self.pattern.meta_info(Listing::Forward);
-        let meta_info = Array::new(forward.shape(), &pattern[..forward.len()])?;
-        partitioner::unpack(&self.pattern.plan, &Array::new(self.values.shape(), values)?, &meta_info)
-    }
-
-    fn buckets_of(&self, matrix: &SparseMatrix) -> Result<partitioner::Packed> {
-        self.admit(matrix)?;
-        let Pattern { name, target, plan, .. } = &*self.pattern;
-        partitioner::pack(target, plan, &*matrix.for_dtype(self.dtype())?)?.ok_or_else(|| {
-            Error::new(Code::Limit, format!("the buckets of `{name}` were sized to another pattern"))
-                .help("give the input a `max_density`, and any pattern within that density will fit")
+        self.unpacked(&Array::new(self.values.shape(), values)?, |meta_info| {
+            Array::new(meta_info.shape(), &pattern[..meta_info.len()])
         })
     }
 
     /// The matrix of the sparse output `name`, from the graph's outputs as `read` gives them.
     pub fn unpack(&self, name: &str, read: impl Fn(&str) -> Result<Array>) -> Result<SparseMatrix> {
-        let [values, meta_info] = [VALUES, META_INFO[0]].map(|part| read(&part_name(name, part)));
-        partitioner::unpack(&self.pattern.plan, &values?, &meta_info?)
+        self.unpacked(&read(&part_name(name, VALUES))?, |_| read(&part_name(name, META_INFO[0])))
     }
+
+    fn packed(&self, matrix: &SparseMatrix) -> Result<Packed> {
+        self.admit(matrix)?;
+        let Pattern { name, layer, storage, .. } = &*self.pattern;
+        let blocks = Blocks::of(&*matrix.for_dtype(layer.dtype)?, layer.side)?;
+        let (values, pattern) = match storage {
+            Storage::Dynamic(buckets) => buckets.pack(&blocks)?.ok_or_else(|| {
+                Error::new(Code::Limit, format!("the buckets of `{name}` were sized to another pattern"))
+                    .help("give the input a `max_density`, and any pattern within that density will fit")
+            })?,
+            Storage::Static(bands) => (
+                bands.pack(&blocks).map_err(|error| error.context(format!("sparse input `{name}`")))?,
+                Vec::new(),
+            ),
+        };
+        Ok(Packed { values: Array::new(self.values.shape(), &values)?.cast(layer.dtype)?, pattern })
+    }
+
+    /// The matrix that has these `values`. `read` gives the contents of the forward meta-info.
+    fn unpacked(&self, values: &Array, read: impl FnOnce(&Tensor) -> Result<Array>) -> Result<SparseMatrix> {
+        let foreign =
+            || Error::new(Code::ShapeMismatch, "these buckets belong to a sparse tensor with another plan");
+        let values = Some(values).filter(|it| it.shape() == self.values.shape()).ok_or_else(foreign)?;
+        let values = values.cast(DType::Float32)?;
+        let blocks = match self.storage() {
+            Storage::Dynamic(buckets) => {
+                let tensor = &buckets.meta_info[0];
+                let meta_info =
+                    Some(read(tensor)?).filter(|it| it.shape() == tensor.shape()).ok_or_else(foreign)?;
+                buckets.unpack(values.values()?, meta_info.values()?)?
+            }
+            Storage::Static(bands) => bands.unpack(values.values()?),
+        };
+        blocks.to_matrix(self.shape())
+    }
+}
+
+/// A matrix as the device holds it.
+struct Packed {
+    values: Array,
+    /// Its parts by name, in order.
+    pattern: Vec<(&'static str, Array)>,
 }
 
 impl fmt::Debug for SparseTensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "sparse {}{:?} ({})", self.dtype(), self.shape(), self.pattern.plan)
+        write!(f, "sparse {}{:?} ({})", self.dtype(), self.shape(), self.storage())
     }
 }
 
-impl Pattern {
-    pub fn meta_info(&self, listing: Listing) -> &Tensor {
-        &self.meta_info[listing as usize]
-    }
-
-    /// A row on each tile, for a tensor that has one of this `width` for each bucket.
-    pub fn own_bucket(&self, width: usize) -> Layout {
-        let [x, y, z] = self.plan.partition.parts;
-        let cuts = [X, Y, Z].map(|axis| Cut { dim: axis, axis, size: 1 });
-        self.grid.layout(&[x, y, z, width], &cuts)
-    }
-
-    /// The id of the region that a tile works on.
-    pub fn id_on(&self, tile: usize) -> u32 {
-        let [x, y] = [X, Y].map(|axis| self.grid.coordinate(tile, axis));
-        (x * self.plan.partition.parts[Y] + y + 1) as u32
+/// The plan.
+impl fmt::Display for Storage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Dynamic(buckets) => write!(f, "{}", buckets.plan),
+            Self::Static(bands) => write!(f, "{bands}"),
+        }
     }
 }

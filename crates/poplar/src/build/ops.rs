@@ -33,6 +33,7 @@ impl Argument {
             Self::Text(text) => Value::Text(text),
             Self::List(items) => Value::List(values(items, slots)?),
             Self::Handle(handle) => slots.get(handle)?.clone(),
+            Self::Matrix { matrix: (shape, entries) } => super::sparse::matrix(shape, &entries)?.into(),
         })
     }
 }

@@ -13,10 +13,7 @@ use crate::{
 impl Building {
     pub fn pack_sparse(&self, weights: Handle, entries: &[u8]) -> Result<Answer> {
         let weights = self.sparse(weights)?;
-        let words = numbers(entries, u32::from_le_bytes);
-        let entries =
-            words.as_chunks::<3>().0.iter().map(|&[row, column, bits]| (row, column, f32::from_bits(bits)));
-        let (pattern, values) = weights.pack_flat(&SparseMatrix::new(weights.shape(), entries.collect())?)?;
+        let (pattern, values) = weights.pack_flat(&matrix(weights.shape(), entries)?)?;
         let mut bytes = Vec::from_iter(pattern.into_iter().flat_map(u16::to_le_bytes));
         bytes.extend_from_slice(values.cast(DType::Float32)?.bytes());
         Ok(Answer::Bytes(ByteBuf::from(bytes)))
@@ -35,6 +32,14 @@ impl Building {
             _ => Err(unsound("there are no such sparse weights")),
         }
     }
+}
+
+/// The matrix whose entries have a row, a column and a float each, in 32 bits.
+pub fn matrix(shape: [usize; 2], entries: &[u8]) -> Result<SparseMatrix> {
+    let words = numbers(entries, u32::from_le_bytes);
+    let entries =
+        words.as_chunks::<3>().0.iter().map(|&[row, column, bits]| (row, column, f32::from_bits(bits)));
+    SparseMatrix::new(shape, entries.collect())
 }
 
 fn numbers<T, const BYTES: usize>(bytes: &[u8], read: fn([u8; BYTES]) -> T) -> Vec<T> {

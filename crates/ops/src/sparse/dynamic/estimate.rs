@@ -4,23 +4,35 @@ use ipusim_codelets::{
     dense::{Reduce, ReduceOp},
     element_wise::Cast,
     sparse::{
-        Pass,
+        BlockPass, Pass,
         bucket::{Listing, MOST_WORKERS},
     },
 };
 use ipusim_core::{DType, Target};
 use ipusim_sim::codelet::Cost;
 
-use super::plan::{Load, Plan, X, Y, Z, row_axis};
-use crate::dense::estimate::{exchange, exchange_latency, links, parted_bytes, superstep};
+use super::plan::{Load, Plan, row_axis};
+use crate::{
+    dense::estimate::{exchange, exchange_latency, links, parted_bytes, superstep},
+    sparse::{
+        kernels::Kernel,
+        layer::{X, Y, Z},
+    },
+};
 
 /// The cost of a plan on its busiest tile.
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
-    /// For one of each pass.
-    pub cycles: u64,
+    /// For the forward pass, GradA and GradW.
+    pub cycles: [u64; 3],
     /// The weights, and the temporaries of the hungriest pass.
     pub bytes: usize,
+}
+
+/// The cycles of a pass, and its temporaries.
+struct PassEstimate {
+    cycles: u64,
+    bytes: usize,
 }
 
 const FLOAT: usize = size_of::<f32>();
@@ -28,37 +40,36 @@ const FLOAT: usize = size_of::<f32>();
 /// Estimates `plan` when its fullest region has this load.
 pub fn estimate(target: &Target, plan: &Plan, region: Load) -> Estimate {
     let model = Model { target, plan, bucket: region.dealt(plan.partition.parts[Z]) };
-    let passes =
-        [model.product(Pass::Forward, X), model.product(plan.layer.grad_a_pass(), Y), model.grad_w()];
-    let weights: usize = plan.layer.listings().iter().map(|&listing| model.meta_bytes(listing)).sum();
+    let passes = [model.product(X), model.product(Y), model.grad_w()];
+    let weights: usize = plan.listings().iter().map(|&listing| model.meta_bytes(listing)).sum();
     Estimate {
-        cycles: passes.iter().map(|pass| pass.cycles).sum(),
         bytes: model.value_bytes() + weights + passes.iter().map(|pass| pass.bytes).max().unwrap_or(0),
+        cycles: passes.map(|pass| pass.cycles),
     }
 }
 
-/// The cycles that one of each pass would spend on the spills of `entries` evenly scattered non-zeros.
+/// The cycles that each pass would spend on the spills of `entries` evenly scattered blocks.
 ///
 /// A count that is made of independent entries strays from its mean by about the root of that mean, and by a few
 /// entries however small that is. So the room to spare in small buckets is soon used up.
-pub fn propagation(target: &Target, plan: &Plan, entries: usize) -> u64 {
+pub fn propagation(target: &Target, plan: &Plan, entries: usize) -> [u64; 3] {
     const DEVIATIONS: f64 = 3.0;
     /// A step counts and tests on the device, and then moves buckets and searches them.
     const SUPERSTEPS: u64 = 3;
     let [along_x, along_y, along_z] = plan.partition.parts;
     let overflows = |regions: usize| {
         let mean = (entries * regions) as f64 / plan.partition.regions() as f64;
-        mean + DEVIATIONS * (mean.sqrt() + 1.0) > (plan.capacity.values * along_z * regions) as f64
+        mean + DEVIATIONS * (mean.sqrt() + 1.0) > (plan.capacity.blocks * along_z * regions) as f64
     };
     let within_a_part = if overflows(1) { along_y - 1 } else { 0 };
     let to_the_next = if along_x > 1 && overflows(along_y) { along_y + 1 } else { 0 };
 
     let model = Model { target, plan, bucket: Load::even(&plan.partition, 0.0) };
-    let bucket_bytes = model.value_bytes() + model.meta_bytes(Listing::Forward);
+    let bucket_bytes = plan.bucket_bytes(plan.listings()[0]);
     let step =
         SUPERSTEPS * (exchange_latency(target) + model.links(0)) + exchange(target, along_z * bucket_bytes);
     // Forward and GradA take each step once, and GradW once for each part of the batch.
-    ((within_a_part + to_the_next) * (2 + along_z)) as u64 * step
+    [1, 1, along_z].map(|times| ((within_a_part + to_the_next) * times) as u64 * step)
 }
 
 struct Model<'a> {
@@ -69,14 +80,15 @@ struct Model<'a> {
 
 impl Model<'_> {
     /// A pass whose result lies along the axis `kept`.
-    fn product(&self, pass: Pass, kept: usize) -> Estimate {
+    fn product(&self, kept: usize) -> PassEstimate {
+        let kernel = self.plan.product(kept);
         let parts = self.plan.partition.parts;
         let summed = 1 - kept;
         // A tile gets its slice of the dense operand, and works through all the buckets of its region.
-        let bucket_bytes = self.value_bytes() + self.meta_bytes(Listing::read_by(pass));
-        let received = self.slice(summed) * self.plan.layer.dtype.size() + parts[Z] * bucket_bytes;
-        let sums = self.slice(kept);
-        let vertex = pass.entry_cost(sums) + self.bucket_cost(pass) * parts[Z];
+        let bucket_bytes = self.plan.bucket_bytes(kernel.listing());
+        let received = self.plan.slice(summed) * self.plan.layer.dtype.size() + parts[Z] * bucket_bytes;
+        let sums = self.plan.slice(kept);
+        let vertex = kernel.entry_cost(sums) + self.bucket_cost(kernel) * parts[Z];
         let mut cycles = superstep(self.target, received, vertex) + self.links(self.shared_bytes(summed));
         // The tiles that have sums for the same results share out the adding.
         let results = sums.div_ceil(parts[summed]);
@@ -88,31 +100,43 @@ impl Model<'_> {
         }
         cycles += self.narrowing(results);
         // The reduction receives as many sums as the tile made, and spills travel through two more buckets.
-        Estimate { cycles, bytes: sums * FLOAT + (sums * FLOAT).max(received + 2 * bucket_bytes) }
+        let transposed = if kernel == Kernel::Block(BlockPass::GradA) { self.value_bytes() } else { 0 };
+        PassEstimate {
+            cycles,
+            bytes: sums * FLOAT + (sums * FLOAT).max(received + 2 * bucket_bytes + transposed),
+        }
     }
 
-    fn grad_w(&self) -> Estimate {
-        let slices = (self.slice(X) + self.slice(Y)) * self.plan.layer.dtype.size();
-        let values = self.plan.capacity.values;
+    fn grad_w(&self) -> PassEstimate {
+        let kernel = Kernel::grad_w(self.target, &self.plan.layer, self.plan.partition.sizes[Z]);
+        let slices = (self.plan.slice(X) + self.plan.slice(Y)) * self.plan.layer.dtype.size();
+        let values = self.plan.values();
         let gradients = values * FLOAT;
-        let meta_info = self.meta_bytes(Listing::Forward);
+        let meta_info = self.meta_bytes(kernel.listing());
         // A bucket visits each tile of its region, and is cleared at the first.
         let visit = |cleared: usize| {
-            let vertex = Pass::GradW.entry_cost(cleared) + self.bucket_cost(Pass::GradW);
+            let vertex = kernel.entry_cost(cleared) + self.bucket_cost(kernel);
             exchange(self.target, gradients) + superstep(self.target, meta_info, vertex) + 2 * self.links(0)
         };
         let visits = visit(values) + visit(0) * (self.plan.partition.parts[Z] as u64 - 1);
         let crossing = self.links(self.shared_bytes(X) + self.shared_bytes(Y));
         let cycles = exchange(self.target, slices) + crossing + visits + self.narrowing(values);
-        Estimate { cycles, bytes: slices + 2 * (gradients + meta_info) }
+        PassEstimate { cycles, bytes: slices + 2 * (gradients + meta_info) }
     }
 
     /// Finding one subgroup, and its slowest worker.
-    fn bucket_cost(&self, pass: Pass) -> Cost {
-        let values = self.bucket.values as usize;
-        let rows = (self.bucket.lines[row_axis(Listing::read_by(pass))] as usize).max(1);
+    fn bucket_cost(&self, kernel: Kernel) -> Cost {
+        let values = self.bucket.blocks as usize;
+        let rows = (self.bucket.lines[row_axis(kernel.listing())] as usize).max(1);
         let dtype = self.plan.layer.dtype;
         let batch = self.plan.partition.sizes[Z];
+        let pass = match kernel {
+            Kernel::Element(pass) => pass,
+            Kernel::Block(pass) => {
+                return pass.bucket_cost()
+                    + pass.cost(self.target, dtype, self.plan.layer.side, batch, [rows, values]);
+            }
+        };
         let workers = self.target.workers.min(MOST_WORKERS);
         let own_rows = rows.div_ceil(workers);
         let (width, rows, values) = match pass {
@@ -145,16 +169,11 @@ impl Model<'_> {
     /// one part of such an operand, and all of one along Y.
     fn shared_bytes(&self, axis: usize) -> usize {
         let parts = self.plan.partition.parts;
-        self.slice(axis) * parts[Z] * if axis == X { 1 } else { parts[Y] } * self.plan.layer.dtype.size()
-    }
-
-    /// A tile's elements of a dense operand that lies along `axis`.
-    fn slice(&self, axis: usize) -> usize {
-        self.plan.partition.sizes[axis] * self.plan.partition.sizes[Z]
+        self.plan.slice(axis) * parts[Z] * if axis == X { 1 } else { parts[Y] } * self.plan.layer.dtype.size()
     }
 
     fn value_bytes(&self) -> usize {
-        self.plan.capacity.values * self.plan.layer.dtype.size()
+        self.plan.values() * self.plan.layer.dtype.size()
     }
 
     fn meta_bytes(&self, listing: Listing) -> usize {

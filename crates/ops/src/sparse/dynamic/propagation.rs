@@ -4,10 +4,8 @@ use ipusim_codelets::sparse::SparsePropagationStep;
 use ipusim_core::{DType, Result};
 use ipusim_graph::{Graph, Layout, Op, Tensor, Vertices, concat};
 
-use super::{
-    plan::{X, Y, Z},
-    tensor::Pattern,
-};
+use super::Buckets;
+use crate::sparse::layer::{X, Y, Z};
 
 /// A tensor with a row for each bucket, and a second one, since a tile cannot receive into what it is sending.
 /// Buckets rest in the first.
@@ -15,7 +13,7 @@ pub type Buffers = [Tensor; 2];
 
 /// The parts of a layer's buckets that a pass moves from tile to tile, all in the same steps.
 pub struct MovingBuckets<'a> {
-    pattern: &'a Pattern,
+    pattern: &'a Buckets,
     tensors: Vec<Buffers>,
 }
 
@@ -27,14 +25,14 @@ pub enum Finish {
 }
 
 impl<'a> MovingBuckets<'a> {
-    pub fn new(pattern: &'a Pattern) -> Self {
+    pub fn new(pattern: &'a Buckets) -> Self {
         Self { pattern, tensors: Vec::new() }
     }
 
     /// Adds an undefined tensor with `width` elements in each bucket.
     pub fn add(&mut self, op: &mut Op, name: &str, dtype: DType, width: usize) -> Result<Buffers> {
         let shape = [self.pattern.plan.partition.buckets(), width];
-        let layout = self.pattern.own_bucket(width);
+        let layout = self.pattern.tiles.own_bucket(width);
         let mut buffer = |name: &str| op.temporary(name, dtype, &shape, &layout);
         let buffers = [buffer(name)?, buffer(&format!("second buffer of {name}"))?];
         self.tensors.push(buffers.clone());
@@ -100,7 +98,7 @@ impl<'a> MovingBuckets<'a> {
         finish: Finish,
         search: impl FnOnce(&mut Graph) -> Result<()>,
     ) -> Result<()> {
-        let Pattern { plan, overflow, .. } = self.pattern;
+        let Buckets { plan, overflow, .. } = self.pattern;
         if plan.partition.regions() == 1 {
             return Ok(());
         }

@@ -3,47 +3,57 @@
 use std::cmp::Reverse;
 
 use ipusim_codelets::sparse::{
-    bucket::{self, END, Listing, Region, Writer},
+    bucket::{self, END, Listing, Region, Sharing, Writer},
     overflow_record,
 };
-use ipusim_core::{Array, Result, SparseMatrix, Target, ensure};
+use ipusim_core::{Array, Result, Target};
 
-use super::plan::{Load, Partition, Plan, X, Y, Z};
+use super::plan::{Load, Partition, Plan};
+use crate::{
+    Planner,
+    sparse::{
+        blocks::{Blocks, Place},
+        layer::{X, Y, Z},
+    },
+};
 
-type Entry = (u32, u32, f32);
+/// A block's row and column, and its number among the matrix's.
+type Entry = (u32, u32, u32);
 
 /// A matrix as the device holds it.
 pub struct Packed {
-    /// A row for each bucket.
-    pub values: Array,
-    /// The same for each of the layer's listings.
+    /// Bucket after bucket.
+    pub values: Vec<f32>,
+    /// A row for each bucket, for each of the plan's listings.
     pub meta_info: Vec<Array>,
     pub overflow: Array,
 }
 
-/// The non-zeros of one region that go in one bucket.
+/// The blocks of one region that go in one bucket.
 #[derive(Clone, Copy)]
 struct Subgroup<'a> {
     region: usize,
     entries: &'a [Entry],
 }
 
-/// Packs `matrix`, or returns `None` if the buckets are too small for it.
-pub fn pack(target: &Target, plan: &Plan, matrix: &SparseMatrix) -> Result<Option<Packed>> {
-    let Plan { layer, partition, capacity } = plan;
-    let regions = split_into_regions(partition, matrix);
+/// Packs `blocks`, or returns `None` if the buckets are too small for them.
+pub fn pack(target: &Target, plan: &Plan, blocks: &Blocks) -> Result<Option<Packed>> {
+    let Plan { layer, partition, capacity, .. } = plan;
+    let regions = split_into_regions(partition, &blocks.places);
     let Some(buckets) = fill_buckets(plan, &regions) else { return Ok(None) };
 
-    let mut values = vec![0.0; buckets.len() * capacity.values];
-    for (room, bucket) in values.chunks_mut(capacity.values).zip(&buckets) {
-        let entries = bucket.iter().flat_map(|subgroup| subgroup.entries);
-        room.iter_mut().zip(entries).for_each(|(value, entry)| *value = entry.2);
+    let mut values = Vec::with_capacity(buckets.len() * plan.values());
+    for (number, bucket) in buckets.iter().enumerate() {
+        for entry in bucket.iter().flat_map(|subgroup| subgroup.entries) {
+            values.extend_from_slice(blocks.values(entry.2 as usize));
+        }
+        values.resize((number + 1) * plan.values(), 0.0);
     }
-    let values = Array::new(&[buckets.len(), capacity.values], &values)?.cast(layer.dtype)?;
 
-    let writer = Writer::new(target, layer.dtype, partition.sizes[Z]);
+    let sharing = if plan.planner == Planner::Poplibs { Sharing::ByNonZeros } else { Sharing::ByCycles };
+    let writer = Writer::new(target, layer.dtype, partition.sizes[Z]).sharing(sharing);
     let mut meta_info = Vec::new();
-    for &listing in layer.listings() {
+    for &listing in plan.listings() {
         let Some(words) = write_meta_info(plan, &writer, listing, &buckets)? else { return Ok(None) };
         meta_info.push(Array::new(&[buckets.len(), capacity.words(listing)], &words)?);
     }
@@ -60,47 +70,47 @@ pub fn pack(target: &Target, plan: &Plan, matrix: &SparseMatrix) -> Result<Optio
     Ok(Some(Packed { values, meta_info, overflow: overflow_record([parts[X], parts[Y]], distances).into() }))
 }
 
-/// The matrix that buckets hold, given their values and their forward meta-info.
-pub fn unpack(plan: &Plan, values: &Array, meta_info: &Array) -> Result<SparseMatrix> {
-    let Plan { layer, partition, capacity } = plan;
-    let words = capacity.words(Listing::Forward);
-    let shapes = [[partition.buckets(), capacity.values], [partition.buckets(), words]];
-    let fits = [values.shape(), meta_info.shape()] == shapes;
-    ensure!(fits, ShapeMismatch, "these buckets belong to a sparse tensor with another plan");
-    let column_bytes = (partition.sizes[Z] * layer.dtype.size()) as u32;
-    let mut entries = Vec::with_capacity(values.len());
-    for (number, meta_info) in meta_info.values::<u16>()?.chunks(words).enumerate() {
+/// The blocks that buckets hold, given their values and their forward meta-info.
+pub fn unpack(plan: &Plan, values: &[f32], meta_info: &[u16]) -> Result<Blocks> {
+    let Plan { layer, partition, capacity, .. } = plan;
+    let listing = plan.listings()[0];
+    let column_scale = listing.column_scale(layer.dtype, partition.sizes[Z]) as u32;
+    let mut blocks = Blocks::none(layer.side);
+    for (meta_info, values) in meta_info.chunks(capacity.words(listing)).zip(values.chunks(plan.values())) {
         for subgroup in bucket::subgroups(meta_info) {
             let subgroup = subgroup?;
-            let first_value = number * capacity.values + subgroup.values_within(capacity.values)?.start;
+            let first = subgroup.values_within(capacity.blocks)?.start;
             let [top, left] = partition.corner_of(usize::from(subgroup.id()) - 1);
             for row in subgroup.rows()? {
-                let (row, own_values) = row?;
-                entries.extend(row.columns.iter().zip(own_values).map(|(&offset, value)| {
-                    let column = left as u32 + u32::from(offset) / column_bytes;
-                    ((top + row.index) as u32, column, values.get(first_value + value) as f32)
-                }));
+                let (row, own) = row?;
+                let own_values = values[(first + own.start) * layer.area()..].chunks(layer.area());
+                for (&word, values) in row.columns.iter().zip(own_values) {
+                    blocks.push(
+                        [(top + row.index) as u32, left as u32 + u32::from(word) / column_scale],
+                        values,
+                    );
+                }
             }
         }
     }
-    SparseMatrix::new([layer.extents[X], layer.extents[Y]], entries)
+    Ok(blocks)
 }
 
-/// The most values, and the most rows, that any bucket gets if nothing spills.
-pub fn fullest_bucket(partition: &Partition, matrix: &SparseMatrix) -> Load {
+/// The most blocks, and the most rows, that any bucket gets if nothing spills.
+pub fn fullest_bucket(partition: &Partition, places: &[Place]) -> Load {
     let mut most = Load::default();
-    for run in split_into_regions(partition, matrix).iter().flat_map(|region| deal(partition, region)) {
-        most.values = most.values.max(run.len() as f64);
+    for run in split_into_regions(partition, places).iter().flat_map(|region| deal(partition, region)) {
+        most.blocks = most.blocks.max(run.len() as f64);
         most.lines[X] = most.lines[X].max(run.chunk_by(|a, b| a.0 == b.0).count() as f64);
     }
     most
 }
 
 /// Each region's entries, in row-major order.
-fn split_into_regions(partition: &Partition, matrix: &SparseMatrix) -> Vec<Vec<Entry>> {
+fn split_into_regions(partition: &Partition, places: &[Place]) -> Vec<Vec<Entry>> {
     let mut regions = vec![Vec::new(); partition.regions()];
-    for &entry in matrix.entries() {
-        regions[partition.region_of(entry.0, entry.1)].push(entry);
+    for (number, &[row, column]) in (0..).zip(places) {
+        regions[partition.region_of(row, column)].push((row, column, number));
     }
     regions
 }
@@ -118,7 +128,7 @@ fn fill_buckets<'a>(plan: &Plan, regions: &'a [Vec<Entry>]) -> Option<Vec<Vec<Su
     let mut buckets = Vec::new();
     let mut spills = Vec::new();
     for (region, entries) in regions.iter().enumerate() {
-        let (kept, spilled) = entries.split_at(entries.len().min(parts[Z] * capacity.values));
+        let (kept, spilled) = entries.split_at(entries.len().min(parts[Z] * capacity.blocks));
         let subgroup = |entries: &'a [Entry]| (!entries.is_empty()).then_some(Subgroup { region, entries });
         buckets.extend(deal(partition, kept).map(|run| Vec::from_iter(subgroup(run))));
         spills.extend(subgroup(spilled));
@@ -137,7 +147,7 @@ fn fill_buckets<'a>(plan: &Plan, regions: &'a [Vec<Entry>]) -> Option<Vec<Vec<Su
                     break;
                 }
                 let bucket: &mut Vec<Subgroup> = &mut buckets[host];
-                let room = capacity.values - bucket.iter().map(|it| it.entries.len()).sum::<usize>();
+                let room = capacity.blocks - bucket.iter().map(|it| it.entries.len()).sum::<usize>();
                 if room > 0 && bucket.len() < capacity.subgroups {
                     let (entries, rest) = spill.entries.split_at(room.min(spill.entries.len()));
                     bucket.push(Subgroup { entries, ..*spill });
@@ -178,11 +188,11 @@ fn write_meta_info(
 
 #[cfg(test)]
 mod tests {
-    use ipusim_core::DType;
+    use ipusim_core::{DType, SparseMatrix};
     use proptest::{collection, prelude::*, test_runner::RngSeed};
 
     use super::*;
-    use crate::sparse::plan::{Capacity, Layer};
+    use crate::sparse::{dynamic::plan::Capacity, layer::Layer};
 
     const SIDE: usize = 8;
 
@@ -197,15 +207,17 @@ mod tests {
         });
         let matrix = SparseMatrix::new([parts[X] * SIDE, parts[Y] * SIDE], entries.collect()).unwrap();
         let extents = [parts[X] * SIDE, parts[Y] * SIDE, parts[Z] * 2];
-        let layer = Layer { dtype: DType::Float32, extents, shared_buckets: false };
-        let capacity = Capacity::for_any_pattern(&partition, matrix.entries().len());
-        (Plan { layer, partition, capacity }, matrix)
+        let layer = Layer { dtype: DType::Float32, side: 1, extents };
+        let capacity = Capacity::for_any_pattern(&layer, &partition, matrix.entries().len());
+        (Plan { layer, planner: Planner::Poplibs, shared_buckets: false, partition, capacity }, matrix)
     }
 
     /// Checks that the matrix fits and comes back, and returns its overflow record.
     fn round_trip((plan, matrix): (Plan, SparseMatrix)) -> Vec<u16> {
-        let packed = pack(&Target::mk2(), &plan, &matrix).unwrap().expect("the pattern fits");
-        assert_eq!(unpack(&plan, &packed.values, &packed.meta_info[0]).unwrap(), matrix);
+        let blocks = Blocks::of(&matrix, 1).unwrap();
+        let packed = pack(&Target::mk2(), &plan, &blocks).unwrap().expect("the pattern fits");
+        let unpacked = unpack(&plan, &packed.values, packed.meta_info[0].values().unwrap()).unwrap();
+        assert_eq!(unpacked.to_matrix(matrix.shape()).unwrap(), matrix);
         packed.overflow.values().unwrap().to_vec()
     }
 
@@ -220,7 +232,7 @@ mod tests {
     fn many_small_spills_fit_the_few_buckets_with_room() {
         // Buckets hold 26 values, and nearly three regions in four have one too many.
         let (plan, matrix) = problem([10, 10, 1], &[27; 74]);
-        assert_eq!(plan.capacity.values, 26);
+        assert_eq!(plan.capacity.blocks, 26);
         round_trip((plan, matrix));
     }
 
