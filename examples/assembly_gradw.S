@@ -1,4 +1,4 @@
-// Adds q_grad[x] · s[y] to the gradient of each non-zero (x, y) that a bucket holds of one block.
+// Adds q_grad[x] · s[y] to the gradient of each non-zero (x, y) that a bucket holds of one region.
 // The supervisor searches the bucket, and each worker takes a run of a subgroup's non-zeros.
 // docs/sparse.md describes the meta-info, which this code trusts.
 #include <poplar/StackSizeDefs.hpp>

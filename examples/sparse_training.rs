@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use ipusim::{
     Array, DType, Engine, EngineOptions, Graph, Result, SparseMatrix, Target, Tensor,
-    ops::{self, MatMulOptions, ReduceOp, SparseOptions, SparseTensor, Sparsity},
+    ops::{self, MatMulOptions, Planner, ReduceOp, SparseOptions, SparseTensor, Sparsity},
 };
 
 /// The width of the input and of the output.
@@ -84,7 +84,7 @@ impl Trainer {
             DType::Float32,
             BATCH,
             any_pattern,
-            &SparseOptions::default(),
+            &SparseOptions::default().planner(Planner::Quickest).do_grad_w_pass(true),
         )?;
 
         let train =

@@ -9,7 +9,8 @@ density = param("density", 0.15)
 rate = param("rate", 0.01)
 
 dense = input("dense", "float32", [width, features], default = random(-0.25, 0.25))
-sparse = sparse_input("sparse", "float32", batch_size, max_density = density, default = random_sparse([features, width], density))
+pattern = random_sparse([features, width], density)
+sparse = sparse_input("sparse", "float32", batch_size, max_density = density, default = pattern, planner = "quickest", do_grad_w_pass = True)
 
 def step():
     batch = read_stream("batch", "float32", [features, batch_size], default = random(-1, 1))

@@ -1,6 +1,10 @@
-# The forward pass of a random 4096 × 4096 layer.
+# The forward pass of a random square layer.
 dtype = param("dtype", "float16")
+side = param("side", 4096)
 density = 1 / param("one_in", 4)
+block = param("block", 1)
 batch = param("batch", 512)
-r = sparse_input("r", dtype, batch, max_density = density, default = random_sparse([4096, 4096], density))
-output("q", sparse_matmul(r, input("s", dtype, [4096, batch], default = 0)))
+static = param("kind", "dynamic") == "static"
+weights = random_sparse([side, side], density, block = block)
+r = sparse_input("r", dtype, batch, None if static else density, default = weights, block = block, static = static)
+output("q", sparse_matmul(r, input("s", dtype, [side, batch], default = 0)))

@@ -79,7 +79,7 @@ macro_rules! programs {
 }
 
 programs!(convolutions, element_wise, images, indexing, layers, mapping, tensors, programs);
-programs!(arithmetic, collectives, remote_buffers, replicas);
+programs!(arithmetic, collectives, remote_buffers, replicas, sparse_blocks);
 
 #[test]
 fn vertices() {

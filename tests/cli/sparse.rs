@@ -68,6 +68,27 @@ fn the_training_example_learns_from_its_own_data() {
 }
 
 #[test]
+fn static_blocks_can_be_copied_to_a_variable_of_their_pattern() {
+    let folder = folder(
+        r#"
+pattern = random_sparse([16, 32], 0.25, seed = 1, block = 4)
+r = sparse_input("r", "float32", 4, default = pattern, block = 4, static = True)
+twin = sparse_variable("twin", "float32", [16, 32], 4, like = pattern, block = 4, static = True)
+copy(r.values, twin.values)
+s = input("x", "float32", [32, 4], default = random())
+output("q", sparse_matmul(r, s))
+output("twin_q", sparse_matmul(twin, s))
+output("twin", twin)
+"#,
+    );
+    folder.ok("run program.star --tiles 8 --sanitize -o out");
+    let q = folder.load::<f32>("out/q.npy");
+    assert!(q == folder.load::<f32>("out/twin_q.npy") && q.1.iter().any(|&value| value != 0.0));
+    let saved = fs::read_to_string(folder.path("out/twin.mtx")).unwrap();
+    assert_eq!(saved.lines().nth(1), Some("16 32 128"));
+}
+
+#[test]
 fn a_missing_dense_or_overfull_matrix_is_refused_at_its_line() {
     let folder = folder(r#"r = sparse_input("r", "float32", 4, max_density = 0.25)"#);
     for (bound, cause) in [

@@ -1,8 +1,10 @@
 //! The sparse layer against dense references.
 
+use std::collections::BTreeSet;
+
 use ipusim::{
     SparseMatrix, Summary,
-    ops::{SparseOptions, SparseTensor, Sparsity},
+    ops::{Planner, SparseOptions, SparseTensor, Sparsity},
     prelude::*,
 };
 use proptest::{collection, prelude::*, test_runner::RngSeed};
@@ -11,6 +13,9 @@ use proptest::{collection, prelude::*, test_runner::RngSeed};
 struct Layer {
     engine: Engine,
     weights: SparseTensor,
+    block: usize,
+    /// The matrix whose pattern is compiled in, if one is.
+    compiled: Option<SparseMatrix>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -18,29 +23,58 @@ struct Setup {
     tiles: usize,
     dtype: DType,
     batch: usize,
+    block: usize,
+    is_static: bool,
+    planner: Planner,
     shared_buckets: bool,
     /// With no memory to spare, even a small layer is cut into many regions, between which entries spill.
     memory: f64,
+    /// Whether the dense operands have their tiles before the layer sees them.
+    is_mapped: bool,
 }
 
-const USUAL: Setup = Setup { tiles: 24, dtype: DType::Float32, batch: 6, shared_buckets: true, memory: 0.6 };
+const USUAL: Setup = Setup {
+    tiles: 24,
+    dtype: DType::Float32,
+    batch: 6,
+    block: 1,
+    is_static: false,
+    planner: Planner::Poplibs,
+    shared_buckets: true,
+    memory: 0.6,
+    is_mapped: false,
+};
 
 impl Layer {
-    fn new(Setup { tiles, dtype, batch, shared_buckets, memory }: Setup, sparsity: Sparsity) -> Result<Self> {
-        let mut graph = Graph::new(Target::mk2().with_tiles(tiles))?;
-        let options =
-            SparseOptions::default().shared_buckets(shared_buckets).available_memory_proportion(memory);
+    fn new(setup: Setup, sparsity: Sparsity) -> Result<Self> {
+        let Setup { dtype, batch, block, .. } = setup;
+        let mut graph = Graph::new(Target::mk2().with_tiles(setup.tiles))?;
+        let options = SparseOptions::default()
+            .block(block)
+            .r#static(setup.is_static)
+            .planner(setup.planner)
+            .shared_buckets(setup.shared_buckets)
+            .available_memory_proportion(setup.memory);
         let weights = ops::sparse_input(&mut graph, "r", dtype, batch, sparsity, &options)?;
         let [rows, columns] = weights.shape();
         let s = graph.input("s", dtype, &[columns, batch])?;
         let q_grad = graph.input("q_grad", dtype, &[rows, batch])?;
+        if setup.is_mapped {
+            graph.map_linearly(&s)?;
+            graph.map_linearly(&q_grad)?;
+        }
         let q = ops::sparse_matmul(&mut graph, &weights, &s)?;
         graph.output("q", &q)?;
         let s_grad = ops::sparse_grad_a(&mut graph, &weights, &q_grad)?;
         graph.output("s_grad", &s_grad)?;
         let r_grad = ops::sparse_grad_w(&mut graph, &weights, &q_grad, &s)?;
         ops::sparse_output(&mut graph, "r_grad", &r_grad)?;
-        Ok(Self { engine: Engine::with_options(&graph, EngineOptions::default().sanitize(true))?, weights })
+        let engine = Engine::with_options(&graph, EngineOptions::default().sanitize(true))?;
+        let compiled = match sparsity {
+            Sparsity::Of(matrix) if setup.is_static => Some(matrix.clone()),
+            _ => None,
+        };
+        Ok(Self { engine, weights, block, compiled })
     }
 
     /// Runs the passes on small whole numbers, whose sums are exact in any order, and checks every result.
@@ -67,15 +101,25 @@ impl Layer {
         let s_grad = Array::from_fn(dtype, &[columns, batch], |at| {
             dot(rows, |x| dense[x * columns + at / batch] * q_grad.get(x * batch + at % batch))
         })?;
-        let gradient = |&(x, y, _): &(u32, u32, f32)| {
+        let gradient = |(x, y): (u32, u32)| {
             (x, y, dot(batch, |z| q_grad.get(x as usize * batch + z) * s.get(y as usize * batch + z)) as f32)
         };
         assert_eq!(self.engine.read("q")?, q);
         assert_eq!(self.engine.read("s_grad")?, s_grad);
         let r_grad = self.engine.read_sparse("r_grad", &self.weights)?;
-        assert_eq!(r_grad.entries(), matrix.entries().iter().map(gradient).collect::<Vec<_>>());
+        let stored = stored_positions(self.compiled.as_ref().unwrap_or(matrix), self.block as u32);
+        assert_eq!(r_grad.entries(), stored.into_iter().map(gradient).collect::<Vec<_>>());
         Ok(summary)
     }
+}
+
+/// Every position of each block that has an entry.
+fn stored_positions(matrix: &SparseMatrix, side: u32) -> BTreeSet<(u32, u32)> {
+    let corners = BTreeSet::from_iter(matrix.entries().iter().map(|&(x, y, _)| (x - x % side, y - y % side)));
+    corners
+        .into_iter()
+        .flat_map(|(x, y)| (0..side * side).map(move |at| (x + at / side, y + at % side)))
+        .collect()
 }
 
 fn dot(len: usize, term: impl Fn(usize) -> f64) -> f64 {
@@ -113,6 +157,59 @@ fn one_engine_takes_a_full_row_a_full_column_a_corner_and_no_entries() -> Result
 }
 
 #[test]
+fn blocks_spill_and_come_home_under_either_planner() -> Result<()> {
+    for (block, planner, memory) in
+        [(4, Planner::Poplibs, 0.6), (8, Planner::Quickest, 0.0), (16, Planner::Poplibs, 0.6)]
+    {
+        let sparsity = Sparsity::AtMost { shape: [SIDE, SIDE], max_density: block as f64 / SIDE as f64 };
+        let mut layer = Layer::new(Setup { block, planner, memory, batch: 2, ..USUAL }, sparsity)?;
+        let [.., row, column, _, nothing] =
+            extremes().map(|pattern| layer.check(&pattern).unwrap().supersteps);
+        assert!(row.max(column) > nothing, "blocks of {block} should have spilled");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_static_layer_takes_new_values_in_its_pattern() -> Result<()> {
+    for (pattern, block) in extremes().into_iter().flat_map(|pattern| [(pattern.clone(), 1), (pattern, 8)]) {
+        let mut layer = Layer::new(Setup { block, is_static: true, ..USUAL }, Sparsity::Of(&pattern))?;
+        layer.check(&pattern)?;
+        let some = pattern.entries().iter().step_by(11).map(|&(x, y, value)| (x, y, 1.0 - value));
+        layer.check(&SparseMatrix::new(pattern.shape(), some.collect())?)?;
+    }
+    Ok(())
+}
+
+#[test]
+fn blocks_and_static_patterns_are_quicker() -> Result<()> {
+    let pattern = matrix(
+        [256, 256],
+        (0..256 * 64).map(|at| [at / 64, at / 1024 % 4 * 16 + at % 64 / 16 * 64 + at % 16]),
+    );
+    let cycles = |options: SparseOptions| -> Result<u64> {
+        let mut graph = Graph::new(Target::mk2().with_tiles(8))?;
+        let r = ops::sparse_input(&mut graph, "r", DType::Float16, 128, Sparsity::Of(&pattern), &options)?;
+        let s = graph.constant(Array::zeros(DType::Float16, &[256, 128])?)?;
+        ops::sparse_matmul(&mut graph, &r, &s)?;
+        let mut engine = Engine::new(&graph)?;
+        engine.write_sparse(&r, &pattern)?;
+        Ok(engine.run()?.cycles.device())
+    };
+    let mut slower = [u64::MAX; 2];
+    for block in [1, 4, 8, 16] {
+        let options = SparseOptions::default().block(block);
+        let both @ [dynamic, compiled] = [cycles(options.clone())?, cycles(options.r#static(true))?];
+        assert!(
+            compiled < dynamic && dynamic < slower[0] && compiled < slower[1],
+            "{block}: {both:?} after {slower:?}"
+        );
+        slower = both;
+    }
+    Ok(())
+}
+
+#[test]
 fn buckets_sized_to_a_pattern_need_no_propagation() -> Result<()> {
     for pattern in extremes() {
         let mut layer = Layer::new(USUAL, Sparsity::Of(&pattern))?;
@@ -123,9 +220,12 @@ fn buckets_sized_to_a_pattern_need_no_propagation() -> Result<()> {
 
 #[test]
 fn any_extent_may_be_zero() -> Result<()> {
-    for (shape, batch) in [([0, 5], 3), ([5, 0], 3), ([0, 0], 0), ([300, 300], 0)] {
+    for (shape, batch) in [([0, 8], 3), ([8, 0], 3), ([0, 0], 0), ([300, 300], 0)] {
         let pattern = matrix(shape, (0..shape[0].min(shape[1])).map(|at| [at, at]));
-        Layer::new(Setup { batch, ..USUAL }, Sparsity::Of(&pattern))?.check(&pattern)?;
+        for (block, is_static) in [(1, false), (4, false), (1, true), (4, true)] {
+            Layer::new(Setup { batch, block, is_static, ..USUAL }, Sparsity::Of(&pattern))?
+                .check(&pattern)?;
+        }
     }
     Ok(())
 }
@@ -175,6 +275,9 @@ fn mistakes_name_their_cause_and_a_remedy() -> Result<()> {
     let narrow = graph.input("s", DType::Float32, &[10, 2])?;
     let half = graph.input("h", DType::Float16, &[10, 4])?;
     let wide = Sparsity::AtMost { shape: [4, 40_000], max_density: 0.001 };
+    let mut compiled = Layer::new(Setup { is_static: true, ..USUAL }, Sparsity::Of(&first(3)))?;
+    let mut in_blocks =
+        Layer::new(Setup { block: 4, ..USUAL }, Sparsity::AtMost { shape: [8, 8], max_density: 0.25 })?;
     let errors = [
         fixed.check(&first(30)).err(),
         fixed.engine.write_sparse(&fixed.weights, &matrix([9, 10], [])).err(),
@@ -185,6 +288,12 @@ fn mistakes_name_their_cause_and_a_remedy() -> Result<()> {
         Layer::new(Setup { dtype: DType::Int32, ..USUAL }, wide).err(),
         Layer::new(Setup { tiles: 2, ..USUAL }, wide).err(),
         Layer::new(USUAL, Sparsity::AtMost { shape: [4, 4], max_density: f64::NAN }).err(),
+        Layer::new(Setup { block: 2, ..USUAL }, wide).err(),
+        Layer::new(Setup { block: 8, ..USUAL }, wide).err(),
+        in_blocks.check(&matrix([8, 8], [[0, 0], [7, 7]])).err(),
+        Layer::new(Setup { is_static: true, ..USUAL }, wide).err(),
+        compiled.check(&first(4)).err(),
+        compiled.weights.pattern().err(),
     ];
     let line = |error: Error| {
         format!("{}: {}\n    {}", error.code(), error.message(), error.remedy().unwrap_or("-"))
@@ -195,8 +304,21 @@ fn mistakes_name_their_cause_and_a_remedy() -> Result<()> {
 
 fn any_setup() -> impl Strategy<Value = Setup> {
     let dtype = prop_oneof![Just(DType::Float32), Just(DType::Float16)];
-    (1..40_usize, dtype, 1..40_usize, any::<bool>(), prop_oneof![Just(0.0), Just(0.6)]).prop_map(
-        |(tiles, dtype, batch, shared_buckets, memory)| Setup { memory, tiles, dtype, batch, shared_buckets },
+    // The matrix unit does GradW only for whole steps of the batch.
+    let batch = prop_oneof![3 => 1..40_usize, 1 => Just(64)];
+    let planner = prop_oneof![Just(Planner::Poplibs), Just(Planner::Quickest)];
+    let memory = prop_oneof![1 => Just(0.0), 2 => Just(0.6)];
+    (1..40_usize, dtype, batch, planner, memory, any::<[bool; 2]>()).prop_map(
+        |(tiles, dtype, batch, planner, memory, [shared_buckets, is_mapped])| Setup {
+            tiles,
+            dtype,
+            batch,
+            planner,
+            shared_buckets,
+            memory,
+            is_mapped,
+            ..USUAL
+        },
     )
 }
 
@@ -205,6 +327,15 @@ fn any_matrix() -> impl Strategy<Value = SparseMatrix> {
     [1..60_usize, 1..60, 0..40, 0..40].prop_flat_map(|[height, width, top, left]| {
         collection::btree_set([top..top + height, left..left + width], 0..=height * width / 3)
             .prop_map(move |positions| matrix([2 * top + height, 2 * left + width], positions))
+    })
+}
+
+/// The side of a block, and a few entries that leave most of their blocks partly empty.
+fn any_blocks() -> impl Strategy<Value = (usize, SparseMatrix)> {
+    (prop_oneof![Just(4_usize), Just(8), Just(16)], [1..7_usize, 1..7]).prop_flat_map(|(side, sixteens)| {
+        let shape @ [rows, columns] = sixteens.map(|count| 16 * count);
+        collection::btree_set([0..rows, 0..columns], 0..=rows * columns / side / side)
+            .prop_map(move |positions| (side, matrix(shape, positions)))
     })
 }
 
@@ -217,5 +348,21 @@ proptest! {
     fn generated_layers_match_dense_products(setup in any_setup(), pattern in any_matrix(), fixed: bool) {
         let any_pattern = Sparsity::AtMost { shape: pattern.shape(), max_density: pattern.density() };
         Layer::new(setup, if fixed { any_pattern } else { Sparsity::Of(&pattern) })?.check(&pattern)?;
+    }
+
+    #[test]
+    fn generated_block_layers_match_dense_products(setup in any_setup(), (block, pattern) in any_blocks(), fixed: bool) {
+        let shape @ [rows, columns] = pattern.shape();
+        let max_density = stored_positions(&pattern, block as u32).len() as f64 / (rows * columns) as f64;
+        let sparsity = if fixed { Sparsity::AtMost { shape, max_density } } else { Sparsity::Of(&pattern) };
+        Layer::new(Setup { block, ..setup }, sparsity)?.check(&pattern)?;
+    }
+
+    #[test]
+    fn generated_static_layers_match_dense_products(
+        setup in any_setup(),
+        (block, pattern) in prop_oneof![(Just(1), any_matrix()), any_blocks()],
+    ) {
+        Layer::new(Setup { block, is_static: true, ..setup }, Sparsity::Of(&pattern))?.check(&pattern)?;
     }
 }

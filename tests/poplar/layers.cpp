@@ -188,10 +188,6 @@ static void sparseLayer(Type type, const OptionFlags &options) {
   const Values all = product(transposed(gs, batch), xs, outputs, batch, inputs);
   const auto wanted = [&](std::size_t at) { return all[entries.rowIndices[at] * inputs + entries.columnIndices[at]]; };
   CHECK(Values(entries.nzValues.begin(), entries.nzValues.end()) == tabulate(matrix.nzValues.size(), wanted));
-
-  const SparsityParams blocks(SparsityType::Block, SparsityStructure::Unstructured, {{4, 4}});
-  CHECK_REFUSED("block", createFullyConnectedWeights(graph, type,
-                                                     FullyConnectedParams::createWithNzRatio(blocks, 0.1, 4, 1, 8, 8)));
 }
 
 int main() {

@@ -133,6 +133,17 @@ def test_streams_that_go_wrong() -> None:
     assert len(engine.run({"x": itertools.repeat([1, 2])})["y"]) == 3
 
 
+def test_static_blocks_take_new_values() -> None:
+    first = sparse.csr_array(np.kron(np.eye(4)[::-1], np.arange(16).reshape(4, 4)))
+    s = np.arange(64, dtype="float32").reshape(16, 4)
+    with ipu.Graph(tiles=8) as graph:
+        r = ipu.sparse_input("r", np.float32, 4, default=first, block=4, static=True)
+        ipu.output("q", ipu.sparse_matmul(r, ipu.constant(s)))
+    engine = graph.compile()
+    for matrix in [first, -2 * first]:
+        assert_array_equal(engine.run({"r": matrix})["q"], matrix @ s)
+
+
 def test_a_sparse_input_takes_new_patterns() -> None:
     generator = np.random.default_rng(0)
     first, second = (sparse.csr_array(generator.random((32, 24)) * (generator.random((32, 24)) < 0.1)) for _ in "12")

@@ -36,13 +36,6 @@ impl RowLoop {
         self.start + self.row * rows as u64 + self.value * values as u64
     }
 
-    /// The loop as PopLibs' planner sees it, in which a row costs no more to start than if it were swept once.
-    #[must_use]
-    pub fn with_one_sweep_paid(self) -> Self {
-        const ROW_OF_ONE_SWEEP: u64 = 26;
-        Self { row: self.row.min(ROW_OF_ONE_SWEEP), ..self }
-    }
-
     /// The same loop with a part that runs so many `times` in each row.
     fn with(self, times: u64, row: u64, value: u64) -> Self {
         Self { row: self.row + times * row, value: self.value + times * value, ..self }

@@ -6,7 +6,7 @@ use ipusim_core::{Code, Error, Result, Target};
 use ipusim_graph::Op;
 
 use super::{
-    estimate::{estimate, propagation},
+    estimate::{Estimate, estimate, propagation},
     partitioner,
     plan::{Capacity, Load, Partition, Plan},
     poplibs,
@@ -49,20 +49,22 @@ impl<'a> Search<'a> {
 
     /// The best plan whose buckets hold any pattern of `entries` blocks.
     pub fn for_any_pattern(&self, entries: usize) -> Result<Plan> {
-        self.as_poplibs_would(entries).map_or_else(|| self.quickest_for_any_pattern(entries), Ok)
+        self.as_poplibs_would(entries)
+            .map_or_else(|| self.quickest_for_any_pattern(entries), |best| Ok(best.plan))
     }
 
     /// The best plan whose buckets hold `pattern` with no spills. If that would pass the budget, it does spill.
     pub fn for_pattern(&self, pattern: &[Place]) -> Result<Plan> {
-        let widened = self
-            .as_poplibs_would(pattern.len())
-            .map(|plan| Plan { capacity: plan.capacity.max(self.tight(&plan.partition, pattern)), ..plan });
-        let fits = |plan: &Plan| self.judge(*plan, Load::default()).is_some_and(|it| it.score.0 == 0);
-        widened.filter(fits).map_or_else(|| self.quickest_for_pattern(pattern), Ok)
+        let widened = self.as_poplibs_would(pattern.len()).and_then(|Candidate { score, plan }| {
+            let capacity = plan.capacity.max(self.tight(&plan.partition, pattern));
+            let leeway = if score.0 == 0 { 0 } else { self.leeway() };
+            self.judge(Plan { capacity, ..plan }, Load::default()).filter(|it| it.score.0 <= leeway)
+        });
+        widened.map_or_else(|| self.quickest_for_pattern(pattern), |it| Ok(it.plan))
     }
 
     /// PopLibs' plan, if that is wanted and there is one. It keeps to one chip, and cuts the batch only evenly.
-    fn as_poplibs_would(&self, entries: usize) -> Option<Plan> {
+    fn as_poplibs_would(&self, entries: usize) -> Option<Candidate> {
         if self.options.planner != Planner::Poplibs {
             return None;
         }
@@ -78,17 +80,22 @@ impl<'a> Search<'a> {
             }
             let [forward, grad_a] =
                 [X, Y].map(|kept| poplibs::product_cycles(self.target, &plan, kept, density));
-            let is_best = |cycles| best.is_none_or(|best| cycles < best.score.1);
-            if is_best(self.total([forward, grad_a, 0])) {
-                let own = estimate(self.target, &plan, even_load(&partition, entries));
-                let [.., grad_w] = own.cycles;
-                let cycles = self.total([forward, grad_a, grad_w]);
-                if own.bytes <= self.budget && is_best(cycles) {
-                    best = Some(Candidate { score: (0, cycles), plan });
-                }
+            let wins = |score| best.is_none_or(|best| score < best.score);
+            // Memory and GradW take longer to estimate, and most plans have lost without them.
+            if wins((0, self.total([forward, grad_a, 0]))) {
+                let Estimate { cycles: [.., grad_w], bytes } =
+                    estimate(self.target, &plan, even_load(&partition, entries));
+                let score = (bytes.saturating_sub(self.budget), self.total([forward, grad_a, grad_w]));
+                best = if wins(score) { Some(Candidate { score, plan }) } else { best };
             }
         }
-        best.map(|best| best.plan)
+        best.filter(|best| best.score.0 <= self.leeway())
+    }
+
+    /// The bytes by which PopLibs' plan may pass the budget, if all of them do. It tries again with twice as much, but
+    /// half of what the budget left of a tile is kept for the rest of the program.
+    fn leeway(&self) -> usize {
+        self.budget.min(self.target.tile_bytes.saturating_sub(self.budget) / 2)
     }
 
     fn quickest_for_any_pattern(&self, entries: usize) -> Result<Plan> {
@@ -263,6 +270,20 @@ mod tests {
             assert!((1300..=1472).contains(&plan.partition.buckets()), "{plan}");
             assert!((columns - 1) * batch * 4 <= 65535, "{plan}");
         }
+    }
+
+    #[test]
+    fn poplibs_plan_follows_the_passes_that_count() {
+        let target = Target::mk2();
+        let parts = |options: &SparseOptions| {
+            search(&target, options, DType::Float32, [4096, 4096, 512])
+                .for_any_pattern(1 << 18)
+                .unwrap()
+                .partition
+                .parts
+        };
+        assert_eq!(parts(&POPLIBS), [8, 23, 8]);
+        assert_eq!(parts(&POPLIBS.clone().do_grad_a_pass(false)), [11, 8, 16]);
     }
 
     #[test]

@@ -18,9 +18,6 @@ use crate::sparse::{
     layer::{X, Y, Z},
 };
 
-/// The supervisor's cycles that it expects for each bucket.
-const BUCKET_CYCLES: usize = 100;
-
 /// The cycles of the pass whose result lies along the axis `kept`, when this share of the blocks is stored.
 pub fn product_cycles(target: &Target, plan: &Plan, kept: usize, density: f64) -> u64 {
     let parts = plan.partition.parts;
@@ -41,9 +38,19 @@ pub fn product_cycles(target: &Target, plan: &Plan, kept: usize, density: f64) -
 
     // It takes a cycle to clear each sum, where the kernels clear two.
     let sums = plan.slice(kept);
-    let compute =
-        Cost::supervisor((sums + BUCKET_CYCLES * parts[Z]) as u64) + region_cost(target, plan, kept, density);
+    let compute = Cost::supervisor(sums as u64)
+        + bucket_cost(kernel) * parts[Z]
+        + region_cost(target, plan, kept, density);
     distribution as u64 + (compute + reduction(target, plan, sums, parts[summed])).cycles(target)
+}
+
+/// The supervisor's part in each bucket.
+fn bucket_cost(kernel: Kernel) -> Cost {
+    Cost::supervisor(match kernel {
+        Kernel::Element(Pass::Transpose) => 112,
+        Kernel::Element(_) => 93,
+        Kernel::Block(_) => 102,
+    })
 }
 
 /// The work on a region, as if it came in one bucket and every row had the mean length, rounded up.
@@ -59,19 +66,37 @@ fn region_cost(target: &Target, plan: &Plan, kept: usize, density: f64) -> Cost 
         }
         // It takes the region for as many full rows as a column has entries.
         Kernel::Element(Pass::Transpose) => {
-            let rounds = lines.div_ceil(target.workers);
-            Cost::slots(Pass::Transpose.row_loop(layer.dtype, batch).slots(row_length, row_length * rounds))
+            let [row, round] = transpose_slots(layer.dtype, batch);
+            Cost::slots((row_length * (row + round * lines.div_ceil(target.workers))) as u64)
         }
-        // It pays for starting a sweep once in each row, where the kernel does so for every two vectors of the batch.
-        // So it does not mind short rows.
-        Kernel::Element(pass) => {
-            let own_rows = rows.div_ceil(target.workers);
-            Cost::slots(
-                pass.row_loop(layer.dtype, batch)
-                    .with_one_sweep_paid()
-                    .slots(own_rows, own_rows * row_length),
-            )
+        Kernel::Element(_) => {
+            let [row, value] = forward_slots(layer.dtype, batch);
+            Cost::slots((rows.div_ceil(target.workers) * (row + value * row_length)) as u64)
         }
+    }
+}
+
+/// The slots for a row and for a non-zero. The kernel starts a sweep of the row for every two vectors of the batch, but
+/// this pays for only one. So the planner does not mind short rows, and the chip does.
+fn forward_slots(dtype: DType, batch: usize) -> [usize; 2] {
+    match (dtype, batch) {
+        (DType::Float16, 4) | (DType::Float32, 2) => [11, 2],
+        (DType::Float16, 8) => [15, 3],
+        (DType::Float16, _) if batch.is_multiple_of(8) => [28, batch / 8 * 3],
+        (DType::Float16, _) => [41, batch / 8 * 3 + 2],
+        (_, 4) => [13, 3],
+        _ if batch.is_multiple_of(4) => [26, batch / 4 * 3],
+        _ => [36, batch / 4 * 3 + batch],
+    }
+}
+
+/// The slots for a row, and for a round in which each worker has one of its non-zeros.
+fn transpose_slots(dtype: DType, batch: usize) -> [usize; 2] {
+    match (dtype, batch) {
+        (DType::Float16, 4) => [21, 7],
+        (DType::Float16, 8) => [18, 10],
+        (DType::Float16, _) => [30, 2 + batch / 4 * 5],
+        _ => [32, 2 + batch / 2 * 3],
     }
 }
 

@@ -30,4 +30,33 @@ private:
 };
 
 } // namespace dynamic
+
+namespace static_ {
+
+class MatMulParams {
+public:
+  static MatMulParams createForSparseDense(std::size_t groups, std::size_t m, std::size_t k, std::size_t n);
+  // For a dense `[n, k]` times a sparse `[k, m]`, which is the transpose of that product.
+  static MatMulParams createForDenseSparse(std::size_t groups, std::size_t n, std::size_t k, std::size_t m);
+
+  std::size_t getNumGroups() const { return groups_; }
+  std::size_t getM() const { return m_; }
+  std::size_t getK() const { return k_; }
+  std::size_t getN() const { return n_; }
+  bool isTransposed() const { return isTransposed_; }
+
+private:
+  std::size_t groups_ = 0;
+  std::size_t m_ = 0;
+  std::size_t k_ = 0;
+  std::size_t n_ = 0;
+  bool isTransposed_ = false;
+};
+
+bool operator<(const MatMulParams &a, const MatMulParams &b);
+inline bool operator!=(const MatMulParams &a, const MatMulParams &b) { return a < b || b < a; }
+inline bool operator==(const MatMulParams &a, const MatMulParams &b) { return !(a != b); }
+std::ostream &operator<<(std::ostream &out, const MatMulParams &params);
+
+} // namespace static_
 } // namespace popsparse

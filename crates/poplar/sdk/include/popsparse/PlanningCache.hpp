@@ -16,4 +16,13 @@ public:
 };
 
 } // namespace dynamic
+
+namespace static_ {
+
+class PlanningCache {
+public:
+  PlanningCache(poplin::PlanningCache * = nullptr) {}
+};
+
+} // namespace static_
 } // namespace popsparse

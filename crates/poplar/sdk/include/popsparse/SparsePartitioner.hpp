@@ -12,6 +12,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace popsparse {
@@ -46,4 +47,35 @@ private:
 };
 
 } // namespace dynamic
+
+namespace static_ {
+
+// For the one tensor of a `SparseTensor`.
+template <typename T> struct SparsityDataImpl {
+  SparsityDataImpl(std::vector<T> values) : nzValues(std::move(values)) {}
+
+  std::vector<T> nzValues;
+};
+
+class PartitionerImpl;
+
+// The first matrix that it packs fixes the pattern, which must be the one that the tensor was made with.
+template <typename T> class Partitioner {
+public:
+  Partitioner(const MatMulParams &params, const poplar::Type &type, const poplar::Target &target,
+              const poplar::OptionFlags &options, PlanningCache *cache = nullptr, const std::string &name = "");
+
+  SparsityDataImpl<T> createSparsityDataImpl(const COOMatrix<T> &matrix) const;
+  SparsityDataImpl<T> createSparsityDataImpl(const CSRMatrix<T> &matrix) const;
+  SparsityDataImpl<T> createSparsityDataImpl(const CSCMatrix<T> &matrix) const;
+
+  COOMatrix<T> sparsityDataImplToCOOMatrix(const SparsityDataImpl<T> &data) const;
+  CSRMatrix<T> sparsityDataImplToCSRMatrix(const SparsityDataImpl<T> &data) const;
+  CSCMatrix<T> sparsityDataImplToCSCMatrix(const SparsityDataImpl<T> &data) const;
+
+private:
+  std::shared_ptr<PartitionerImpl> impl_;
+};
+
+} // namespace static_
 } // namespace popsparse

@@ -46,7 +46,7 @@ template <typename T> struct SparseLists : popsparse::Block {
 
 namespace popsparse {
 
-// A row and a column for each value.
+// A row and a column for each block, which are those of its first element. A block has its values row by row.
 template <typename T> struct COOMatrix : ipusim::SparseLists<T> {
   using ipusim::SparseLists<T>::SparseLists;
 
@@ -56,7 +56,7 @@ template <typename T> struct COOMatrix : ipusim::SparseLists<T> {
                                std::vector<std::size_t>(numNonZeros), block) {}
 };
 
-// `rowIndices` says where each row's values begin, and where the last row's end.
+// `rowIndices` says where the values of each row of blocks begin, and where the last row's end.
 template <typename T> struct CSRMatrix : ipusim::SparseLists<T> {
   using ipusim::SparseLists<T>::SparseLists;
 
@@ -67,7 +67,7 @@ template <typename T> struct CSRMatrix : ipusim::SparseLists<T> {
                                std::vector<std::size_t>(rows + 1), block) {}
 };
 
-// `columnIndices` says where each column's values begin, and where the last column's end.
+// `columnIndices` says the same of each column of blocks. A block has its values column by column.
 template <typename T> struct CSCMatrix : ipusim::SparseLists<T> {
   using ipusim::SparseLists<T>::SparseLists;
 

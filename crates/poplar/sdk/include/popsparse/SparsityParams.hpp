@@ -1,4 +1,4 @@
-// What is stored of a sparse matrix. ipusim has single elements only, and refuses blocks.
+// What is stored of a sparse matrix: single elements, or blocks of them.
 #pragma once
 
 #include <array>

@@ -11,22 +11,32 @@ using poplar::program::Sequence;
 
 namespace ipusim {
 
-SparseLayer::SparseLayer(const char *call, const popsparse::dynamic::FullyConnectedParams &params,
+SparseLayer::SparseLayer(const char *call, const popsparse::dynamic::FullyConnectedParams &params, bool isForProduct,
                          const OptionFlags &flags, const DebugContext &context)
     : shape_{params.getOutputChannels(), params.getInputChannels()}, batch_(params.getBatchSize()), context_(context) {
-  if (params.getSparsityParams().type != popsparse::dynamic::SparsityType::Element)
-    refuse(call, context, "ipusim has no block sparsity: list the blocks' elements, as `SparsityType::Element`");
   if (params.getNumGroups() != 1) refuse(call, context, join("a layer has 1 group, not ", params.getNumGroups()));
-  // Every plan serves all three passes and any pattern, with float partials. The rest only guide PopLibs' planner.
+  const auto block = params.getSparsityParams().blockDimensions;
+  if (block[0] == 0 || block[1] == 0 || shape_[0] % block[0] != 0 || shape_[1] % block[1] != 0)
+    refuse(call, context, join("weights of shape ", listed(shape_), " do not divide into blocks of ", listed(block)));
+  // Every plan serves all three passes and any pattern, with float partials. So some of these have no effect.
   const Options options(call, flags,
                         {"availableMemoryProportion", "sharedBuckets", "doGradAPass", "doGradWPass", "partialsType",
                          "metaInfoBucketOversizeProportion", "enableStructuredRearrangements", "planConstraints",
                          "partitioner.optimiseForSpeed", "partitioner.forceBucketSpills",
                          "partitioner.useActualWorkerSplitCosts"});
   options.floatType("partialsType");
-  named_ = {options.memoryProportion(), {"shared_buckets", options.flag("sharedBuckets", true)}};
-  // A program that rounds the ratio up for itself may come to one more.
-  density_ = std::min(1.0, double(params.getNumNonZeroValues() + 1) / std::max<std::size_t>(product(shape_), 1));
+  named_ = {options.memoryProportion(),
+            {"block", sideFor(block)},
+            {"shared_buckets", options.flag("sharedBuckets", true)},
+            {"do_grad_a_pass", options.flag("doGradAPass", isForProduct)},
+            {"do_grad_w_pass", options.flag("doGradWPass", false)}};
+
+  // A program that rounds the ratio up for itself may come to one block more, unless there is nothing to round.
+  const double ratio = params.getNzRatio();
+  const double blocks = std::max<std::size_t>(product(shape_) / (block[0] * block[1]), 1);
+  const double stored = std::ceil(ratio * blocks * (1 - 4 * DBL_EPSILON));
+  const bool isExact = float(ratio) == ratio && stored == ratio * blocks;
+  density_ = std::min(1.0, (stored + !isExact) / blocks);
 }
 
 Value SparseLayer::variable(const Graph &graph, Type type) const {
@@ -38,8 +48,24 @@ Value SparseLayer::view(const Graph &graph, const Tensor &metaInfo, const Tensor
   return Calls(graph, context_).value("sparse_view", {metaInfo, values, shape_, batch_, density_}, named_);
 }
 
-Tensor SparseLayer::part(const Graph &graph, const Value &weights, const char *name) const {
-  return Calls::tensorIn(Calls(graph, context_).member("sparse_tensor", name, {weights})).flatten();
+Tensor sparsePart(const Graph &graph, const DebugContext &context, const Value &weights, const char *name) {
+  return Calls::tensorIn(Calls(graph, context).member("sparse_tensor", name, {weights})).flatten();
+}
+
+Tensor groupedOperand(const char *call, Graph &graph, Type type, std::size_t lines, std::size_t batch, std::size_t side,
+                      const DebugContext &context) {
+  if (lines % side != 0) refuse(call, context, join(lines, " columns do not divide into blocks of ", side));
+  const Tensor grouped = graph.addVariable(type, {lines / side, batch, side}, context);
+  if (side == 1) poputil::mapTensorLinearly(graph, grouped);
+  else poputil::mapTensorLinearly(graph, grouped, 0, 4 * side);
+  return grouped.dimShuffle({0, 2, 1}).reshape({lines, batch});
+}
+
+Tensor onlyGroup(const char *call, const DebugContext &context, const char *what, const Tensor &operand) {
+  if (operand.rank() != 3 || operand.dim(0) != 1)
+    refuse(call, context,
+           join('`', what, "` has shape ", listed(operand.shape()), ", but must be one group of a matrix"));
+  return operand[0];
 }
 
 } // namespace ipusim
@@ -47,11 +73,20 @@ Tensor SparseLayer::part(const Graph &graph, const Value &weights, const char *n
 namespace popsparse::dynamic {
 namespace {
 
+SparseTensor createWeights(const char *call, Graph &graph, Type type, const FullyConnectedParams &params,
+                           bool isForProduct, const DebugContext &context, const OptionFlags &options) {
+  const Value weights = SparseLayer(call, params, isForProduct, options, context).variable(graph, type);
+  const poputil::TensorMetaData made(
+      std::make_shared<poputil::TensorMetaDataBase>(poputil::TensorMetaDataBase{params, isForProduct, {}, {}}));
+  return {sparsePart(graph, context, weights, "pattern"), sparsePart(graph, context, weights, "values"), made};
+}
+
 // ipusim has the batch last. `pass` takes `channels` for each sample.
 Tensor densePass(const char *call, const char *pass, Graph &graph, const SparseTensor &weights, const Tensor &dense,
                  std::size_t channels, const FullyConnectedParams &params, Sequence &prog, const DebugContext &context,
                  const OptionFlags &options) {
-  const SparseLayer layer(call, params, options, context);
+  const poputil::TensorMetaDataBase *made = weights.getOpMetaData().getData();
+  const SparseLayer layer(call, params, made != nullptr && made->isForProduct, options, context);
   checkShape(call, context, "the dense operand", dense, {params.getBatchSize(), channels});
   const Value view = layer.view(graph, weights.getMetaInfoTensor(), weights.getNzValuesTensor());
   return Calls(graph, prog, context).tensor(pass, {view, dense.transpose()}).transpose();
@@ -122,32 +157,18 @@ std::ostream &operator<<(std::ostream &out, const FullyConnectedParams &params) 
              << params.getBatchSize() << ", and " << params.getNumNonZeroValues() << " weights";
 }
 
-} // namespace popsparse::dynamic
-
-// A product's weights remember its sizes, which `sparseDenseMatMul` is not given.
-class poputil::TensorMetaDataBase {
-public:
-  popsparse::dynamic::FullyConnectedParams layer;
-};
-
-namespace popsparse::dynamic {
-
 #define IPUSIM_REST const DebugContext &context, const OptionFlags &options, PlanningCache *
 
 SparseTensor createFullyConnectedWeights(Graph &graph, const Type &type, const FullyConnectedParams &params,
                                          IPUSIM_REST) {
-  const SparseLayer layer("createFullyConnectedWeights", params, options, context);
-  const Value weights = layer.variable(graph, type);
-  const poputil::TensorMetaData sizes(
-      std::make_shared<poputil::TensorMetaDataBase>(poputil::TensorMetaDataBase{params}));
-  return {layer.part(graph, weights, "pattern"), layer.part(graph, weights, "values"), sizes};
+  return createWeights(__func__, graph, type, params, false, context, options);
 }
 
 Tensor createFullyConnectedInput(Graph &graph, const Type &type, const FullyConnectedParams &params, IPUSIM_REST) {
-  const SparseLayer checked("createFullyConnectedInput", params, options, context);
-  const Tensor input = graph.addVariable(type, {params.getInputChannels(), params.getBatchSize()}, context);
-  poputil::mapTensorLinearly(graph, input);
-  return input.transpose();
+  const SparseLayer checked(__func__, params, false, options, context);
+  const std::size_t side = sideFor(params.getSparsityParams().blockDimensions);
+  return groupedOperand(__func__, graph, type, params.getInputChannels(), params.getBatchSize(), side, context)
+      .transpose();
 }
 
 Tensor fullyConnectedFwd(Graph &graph, const SparseTensor &weights, const Tensor &activations,
@@ -165,7 +186,7 @@ Tensor fullyConnectedGradA(Graph &graph, const SparseTensor &weights, const Tens
 Tensor fullyConnectedSparseGradW(Graph &graph, const Tensor &metaInfo, const Tensor &gradients,
                                  const Tensor &activations, const FullyConnectedParams &params, Sequence &prog,
                                  IPUSIM_REST) {
-  const SparseLayer layer(__func__, params, options, context);
+  const SparseLayer layer(__func__, params, false, options, context);
   checkShape(__func__, context, "gradients", gradients, {params.getBatchSize(), params.getOutputChannels()});
   checkShape(__func__, context, "activations", activations, {params.getBatchSize(), params.getInputChannels()});
   // This pass reads no weights, so any scalar of their type stands for them.
@@ -173,12 +194,12 @@ Tensor fullyConnectedSparseGradW(Graph &graph, const Tensor &metaInfo, const Ten
   graph.setTileMapping(unread, 0);
   const Value pattern = layer.view(graph, metaInfo, unread);
   Calls calls(graph, prog, context);
-  return layer.part(graph, calls.value("sparse_grad_w", {pattern, gradients.transpose(), activations.transpose()}),
-                    "values");
+  return sparsePart(graph, context,
+                    calls.value("sparse_grad_w", {pattern, gradients.transpose(), activations.transpose()}), "values");
 }
 
 SparseTensor createSparseDenseMatMulLHS(Graph &graph, const Type &type, const MatMulParams &params, IPUSIM_REST) {
-  return createFullyConnectedWeights(graph, type, params.layer(), context, options);
+  return createWeights(__func__, graph, type, params.layer(), true, context, options);
 }
 
 Tensor createSparseDenseMatMulRHS(Graph &graph, const Type &type, const MatMulParams &params, IPUSIM_REST) {
@@ -188,11 +209,11 @@ Tensor createSparseDenseMatMulRHS(Graph &graph, const Type &type, const MatMulPa
 Tensor sparseDenseMatMul(Graph &graph, const SparseTensor &lhs, const Tensor &rhs, Sequence &prog, bool transposeLHS,
                          bool transposeRHS, IPUSIM_REST) {
   const poputil::TensorMetaDataBase *sizes = lhs.getOpMetaData().getData();
-  if (sizes == nullptr) refuse(__func__, context, "`lhs` lacks the meta-data that `createSparseDenseMatMulLHS` gives");
-  if (rhs.rank() != 3 || rhs.dim(0) != 1)
-    refuse(__func__, context, join("`rhs` has shape ", listed(rhs.shape()), ", but must be one group of a matrix"));
-  const FullyConnectedParams &layer = sizes->layer;
-  const Tensor samples = transposeRHS ? rhs[0] : rhs[0].transpose();
+  if (sizes == nullptr || !sizes->layer)
+    refuse(__func__, context, "`lhs` lacks the meta-data that `createSparseDenseMatMulLHS` gives");
+  const FullyConnectedParams &layer = *sizes->layer;
+  const Tensor matrix = onlyGroup(__func__, context, "rhs", rhs);
+  const Tensor samples = transposeRHS ? matrix : matrix.transpose();
   const Tensor result = transposeLHS ? fullyConnectedGradA(graph, lhs, samples, layer, prog, context, options)
                                      : fullyConnectedFwd(graph, lhs, samples, layer, prog, context, options);
   return result.transpose().expand({0});
