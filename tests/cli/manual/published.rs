@@ -91,6 +91,8 @@ pub fn families() -> Vec<Family> {
         gather(),
         scatter(),
         sparse(),
+        block_sparse(),
+        static_sparse(),
     ];
     ops.into_iter().chain([cxx_loops(), cxx_kernels()]).collect()
 }
@@ -298,30 +300,79 @@ fn scatter() -> Family {
     Family::new("Scatter-add", shapes, "Nothing", indexing("scatter", SCATTERS))
 }
 
+/// A square sparse layer: its side, the inverse of its density, and the side of its blocks.
+type Sparse = [u64; 3];
+
+fn sparse_workload(
+    kind: &str,
+    dtype: &str,
+    [side, one_in, block]: Sparse,
+    batch: u64,
+    teraflops: f64,
+) -> Workload {
+    let macs = side * side / one_in * batch;
+    let blocks = if block > 1 { format!(", blocks of {block}") } else { String::new() };
+    let label = format!("`{dtype}` {side} × {side} × {batch}, {kind} 1/{one_in}{blocks}");
+    let sizes = format!("--set side={side} --set one_in={one_in} --set block={block} --set batch={batch}");
+    let options = format!("--target bow --set kind={kind} --set dtype={dtype} {sizes}");
+    let workload = Workload::new(label, bow_cycles(macs, teraflops), "sparse.star", options);
+    Workload { is_slow: macs > MOST_QUICK_MACS / 16, ..workload }
+}
+
+/// These rates are each the best over batches that are not given. We take the one that fills 8 MiB.
+fn at_the_best_batch(kind: &'static str) -> impl Fn((Sparse, f64)) -> Workload {
+    move |(layer, teraflops)| sparse_workload(kind, "float16", layer, (1 << 22) / layer[0], teraflops)
+}
+
 fn sparse() -> Family {
-    const BATCH: u64 = 512;
-    // The half figures are each the best over batches that are not given. We try three, for the same work.
-    const ANY: &[u64] = &[128, 256, BATCH];
-    let measured = [
-        ("float16", 4, ANY, 9.58),
-        ("float16", 8, ANY, 7.56),
-        ("float16", 16, ANY, 5.97),
-        ("float16", 32, ANY, 3.72),
-        ("float32", 64, &[BATCH], 1.30075),
-    ];
-    let workloads = measured.map(|(dtype, one_in, batches, teraflops)| {
-        let options = format!("--target bow --set dtype={dtype} --set one_in={one_in}");
-        Workload {
-            label: format!("`{dtype}`, density 1/{one_in}"),
-            measured: bow_cycles(4096 * 4096 / one_in * BATCH, teraflops),
-            program: "sparse.star",
-            trials: batches
-                .iter()
-                .map(|batch| (format!("{options} --set batch={batch}"), BATCH / batch))
-                .collect(),
-            counted: Counted::Device,
-            is_slow: one_in < 16,
-        }
-    });
+    let halves =
+        [(4, 9.58), (8, 7.56), (16, 5.97), (32, 3.72)].map(|(one_in, rate)| ([4096, one_in, 1], rate));
+    let float = sparse_workload("dynamic", "float32", [4096, 64, 1], 512, 1.30075);
+    let workloads = halves.map(at_the_best_batch("dynamic")).into_iter().chain([float]);
     Family::new("Sparse forward pass", "4096 × 4096, at densities from 1/64 to 1/4", "Nothing", workloads)
+}
+
+fn block_sparse() -> Family {
+    let measured = [
+        ([4096, 4, 16], 54.8),
+        ([4096, 8, 16], 38.8),
+        ([4096, 16, 16], 26.9),
+        ([4096, 32, 16], 15.4),
+        ([4096, 16, 4], 14.4),
+        ([4096, 16, 8], 21.2),
+        ([256, 16, 16], 5.33),
+        ([512, 16, 16], 6.48),
+        ([1024, 16, 16], 11.2),
+        ([2048, 16, 16], 21.5),
+        ([8192, 16, 16], 21.8),
+    ];
+    let shapes = "Blocks of 4 to 16, from 256 × 256 to 8192 × 8192";
+    Family::new("Block-sparse forward pass", shapes, "Nothing", measured.map(at_the_best_batch("dynamic")))
+}
+
+fn static_sparse() -> Family {
+    let best = [
+        ([4096, 4, 1], 11.6),
+        ([4096, 8, 1], 11.6),
+        ([4096, 16, 1], 10.4),
+        ([4096, 32, 1], 8.61),
+        ([4096, 4, 16], 89.8),
+        ([4096, 8, 16], 67.9),
+        ([4096, 16, 16], 69.4),
+        ([4096, 32, 16], 35.6),
+    ];
+    let in_poptorch = [
+        ("float16", 8, 1024, 11.4647),
+        ("float16", 16, 1024, 10.2345),
+        ("float16", 32, 1024, 8.20761),
+        ("float16", 64, 1024, 6.16198),
+        ("float32", 64, 512, 3.13993),
+    ]
+    .map(|(dtype, one_in, batch, teraflops)| {
+        let workload = sparse_workload("static", dtype, [4096, one_in, 1], batch, teraflops);
+        Workload { label: format!("{}, in PopTorch", workload.label), ..workload }
+    });
+    let workloads = best.map(at_the_best_batch("static")).into_iter().chain(in_poptorch);
+    let shapes = "4096 × 4096, in single elements and in blocks of 16";
+    Family::new("Static sparse forward pass", shapes, "Nothing", workloads)
 }

@@ -117,3 +117,81 @@ impl<T: Weight> Compute for StaticSparseDenseMatMul<'_, T> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ipusim_core::{
+        Array,
+        DType::{Float16, Float32},
+        f16,
+    };
+    use ipusim_sim::bench::Bench;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::sparse::testing;
+
+    /// Rows that have their first so many columns, with ones everywhere.
+    fn bench(
+        dtype: DType,
+        side: usize,
+        num_z: usize,
+        lengths: &[usize],
+        edit: impl FnOnce(Vec<u16>) -> Vec<u16>,
+    ) -> Bench {
+        let rows = lengths.iter().enumerate().flat_map(|(x, &length)| (0..length).map(move |y| [x, y]));
+        let positions = Vec::from_iter(rows);
+        let ones = |len| Array::from_fn(dtype, &[len], |_| 1.0).unwrap();
+        let bench = Bench::of::<StaticSparseDenseMatMul>()
+            .connect("r", ones(positions.len() * side * side))
+            .connect("work_list", edit(work_list(&positions).unwrap()))
+            .connect("s", ones(4 * num_z * side))
+            .set("num_z", num_z)
+            .set("block", side);
+        let results = lengths.len() * num_z * side;
+        if dtype == Float16 { bench.output::<f16>("q", results) } else { bench.output::<f32>("q", results) }
+    }
+
+    /// PopLibs' kernels took these cycles in the interpreter, on rows of two, one and four blocks, so many times over.
+    #[test]
+    fn cycles_are_those_of_the_assembly() {
+        for (dtype, side, num_z, times, measured) in [
+            (Float16, 1, 4, 1, 264),
+            (Float16, 1, 16, 1, 318),
+            (Float16, 1, 20, 5, 1272),
+            (Float32, 1, 4, 2, 288),
+            (Float32, 1, 10, 5, 1308),
+            (Float16, 4, 8, 1, 729),
+            (Float16, 8, 32, 1, 1419),
+            (Float16, 16, 64, 1, 3207),
+            (Float32, 4, 2, 1, 862),
+            (Float32, 8, 24, 1, 2741),
+            (Float32, 16, 20, 1, 6403),
+        ] {
+            let run = bench(dtype, side, num_z, &[2, 1, 4].repeat(times), Vec::from).run().unwrap();
+            assert_eq!(run.cycles(), measured, "{dtype} blocks of {side}, with a batch of {num_z}");
+        }
+    }
+
+    #[test]
+    fn half_sums_are_rounded_between_blocks_but_not_between_elements() {
+        let first_sum = |side: usize| {
+            // The row has three blocks, which add 2048, 1 and 1.
+            let mut r = vec![f16::ZERO; 3 * side * side];
+            for (block, value) in r.chunks_mut(side * side).zip([2048.0, 1.0, 1.0]) {
+                block[0] = f16::from_f32(value);
+            }
+            bench(Float16, side, 4, &[3], Vec::from).connect("r", r).run().unwrap().array("q").get(0)
+        };
+        assert_eq!([1, 4].map(first_sum), [2050.0, 2048.0]);
+    }
+
+    proptest! {
+        #![proptest_config(testing::config())]
+
+        #[test]
+        fn damage_never_panics(side in prop_oneof![Just(1_usize), Just(4)], damage in testing::damage()) {
+            testing::assert_survives(&bench(Float32, side, 2, &[2, 1, 4], |words| damage.done_to(words)));
+        }
+    }
+}

@@ -62,9 +62,10 @@ impl Blocks {
     }
 
     /// Adds a block.
+    #[inline]
     pub fn push(&mut self, place: Place, values: &[f32]) {
         self.places.push(place);
-        self.values.extend_from_slice(values);
+        append(&mut self.values, values);
     }
 
     /// The values of the block at `places[number]`.
@@ -77,6 +78,11 @@ impl Blocks {
     /// The matrix of this `shape` that stores every element of the blocks.
     pub fn to_matrix(&self, shape: [usize; 2]) -> Result<SparseMatrix> {
         let side = self.side as u32;
+        if side == 1 {
+            let entries =
+                self.places.iter().zip(&self.values).map(|(&[row, column], &value)| (row, column, value));
+            return SparseMatrix::new(shape, entries.collect());
+        }
         let mut entries = Vec::with_capacity(self.values.len());
         for (number, place) in self.places.iter().enumerate() {
             let [top, left] = place.map(|index| index.saturating_mul(side));
@@ -86,6 +92,15 @@ impl Blocks {
             }
         }
         SparseMatrix::new(shape, entries)
+    }
+}
+
+/// Appends the values of a block. For a single element, a call to copy it would take longer than all else.
+#[inline]
+pub fn append(all: &mut Vec<f32>, block: &[f32]) {
+    match *block {
+        [value] => all.push(value),
+        _ => all.extend_from_slice(block),
     }
 }
 

@@ -8,7 +8,7 @@ use crate::Planner;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Sparsity<'a> {
-    /// That of this matrix.
+    /// That of this matrix. Buckets are no larger than it needs.
     Of(&'a SparseMatrix),
     /// Any that is no denser than this. The compiled program does not depend on the pattern.
     AtMost {

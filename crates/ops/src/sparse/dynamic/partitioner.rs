@@ -12,7 +12,7 @@ use super::plan::{Load, Partition, Plan};
 use crate::{
     Planner,
     sparse::{
-        blocks::{Blocks, Place},
+        blocks::{Blocks, Place, append},
         layer::{X, Y, Z},
     },
 };
@@ -45,7 +45,7 @@ pub fn pack(target: &Target, plan: &Plan, blocks: &Blocks) -> Result<Option<Pack
     let mut values = Vec::with_capacity(buckets.len() * plan.values());
     for (number, bucket) in buckets.iter().enumerate() {
         for entry in bucket.iter().flat_map(|subgroup| subgroup.entries) {
-            values.extend_from_slice(blocks.values(entry.2 as usize));
+            append(&mut values, blocks.values(entry.2 as usize));
         }
         values.resize((number + 1) * plan.values(), 0.0);
     }

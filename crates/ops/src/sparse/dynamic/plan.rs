@@ -139,15 +139,6 @@ impl Capacity {
         Self { blocks, subgroups, words }
     }
 
-    /// Room for what either has room for.
-    pub fn max(self, other: Self) -> Self {
-        Self {
-            blocks: self.blocks.max(other.blocks),
-            subgroups: self.subgroups.max(other.subgroups),
-            words: Listing::ALL.map(|listing| self.words(listing).max(other.words(listing))),
-        }
-    }
-
     /// Words of one kind of meta-info.
     pub fn words(&self, listing: Listing) -> usize {
         self.words[listing as usize]

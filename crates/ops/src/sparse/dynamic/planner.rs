@@ -53,14 +53,14 @@ impl<'a> Search<'a> {
             .map_or_else(|| self.quickest_for_any_pattern(entries), |best| Ok(best.plan))
     }
 
-    /// The best plan whose buckets hold `pattern` with no spills. If that would pass the budget, it does spill.
+    /// The best plan whose buckets just hold `pattern`. If that would pass the budget, the pattern spills.
     pub fn for_pattern(&self, pattern: &[Place]) -> Result<Plan> {
-        let widened = self.as_poplibs_would(pattern.len()).and_then(|Candidate { score, plan }| {
-            let capacity = plan.capacity.max(self.tight(&plan.partition, pattern));
+        let sized = self.as_poplibs_would(pattern.len()).and_then(|Candidate { score, plan }| {
+            let capacity = self.tight(&plan.partition, pattern);
             let leeway = if score.0 == 0 { 0 } else { self.leeway() };
             self.judge(Plan { capacity, ..plan }, Load::default()).filter(|it| it.score.0 <= leeway)
         });
-        widened.map_or_else(|| self.quickest_for_pattern(pattern), |it| Ok(it.plan))
+        sized.map_or_else(|| self.quickest_for_pattern(pattern), |it| Ok(it.plan))
     }
 
     /// PopLibs' plan, if that is wanted and there is one. It keeps to one chip, and cuts the batch only evenly.
