@@ -7,7 +7,8 @@ use crate::Engine;
 
 impl Engine {
     /// Packs `matrix` into the buckets of a [`sparse_input`](crate::ops::sparse_input), for the next run and
-    /// later ones. Its pattern may differ from the last one's, and nothing is compiled again.
+    /// later ones. Its pattern may differ from the last one's, and nothing is compiled again. If the input is static,
+    /// the entries must lie within its stored blocks.
     pub fn write_sparse(&mut self, input: &SparseTensor, matrix: &SparseMatrix) -> Result<()> {
         input.pack(matrix)?.into_iter().try_for_each(|(name, array)| self.write(&name, array))
     }

@@ -325,10 +325,11 @@ fn at_the_best_batch(kind: &'static str) -> impl Fn((Sparse, f64)) -> Workload {
 }
 
 fn sparse() -> Family {
-    let halves =
-        [(4, 9.58), (8, 7.56), (16, 5.97), (32, 3.72)].map(|(one_in, rate)| ([4096, one_in, 1], rate));
+    // The densest does not fit with twice this batch.
+    let densest = sparse_workload("dynamic", "float16", [4096, 4, 1], 512, 9.58);
+    let halves = [(8, 7.56), (16, 5.97), (32, 3.72)].map(|(one_in, rate)| ([4096, one_in, 1], rate));
     let float = sparse_workload("dynamic", "float32", [4096, 64, 1], 512, 1.30075);
-    let workloads = halves.map(at_the_best_batch("dynamic")).into_iter().chain([float]);
+    let workloads = [densest].into_iter().chain(halves.map(at_the_best_batch("dynamic"))).chain([float]);
     Family::new("Sparse forward pass", "4096 × 4096, at densities from 1/64 to 1/4", "Nothing", workloads)
 }
 

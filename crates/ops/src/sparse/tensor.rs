@@ -32,7 +32,7 @@ struct Pattern {
 }
 
 pub(super) enum Storage {
-    Dynamic(Buckets),
+    Dynamic(Box<Buckets>),
     Static(Bands),
 }
 
@@ -151,14 +151,14 @@ fn assemble(
         Sparsity::Of(matrix) => {
             let plan = Search::new(op, layer, options).for_pattern(&blocks::places(matrix, layer.side))?;
             let (buckets, values) = Buckets::new(op, plan, VALUES, part)?;
-            (Storage::Dynamic(buckets), values, None)
+            (Storage::Dynamic(buckets.into()), values, None)
         }
         Sparsity::AtMost { max_density, .. } => {
             let sound = (0.0..=1.0).contains(&max_density);
             ensure!(sound, InvalidArgument, "`max_density` is {max_density}, not from 0 to 1");
             let plan = Search::new(op, layer, options).for_any_pattern(most_entries(&layer, max_density))?;
             let (buckets, values) = Buckets::new(op, plan, VALUES, part)?;
-            (Storage::Dynamic(buckets), values, Some(max_density))
+            (Storage::Dynamic(buckets.into()), values, Some(max_density))
         }
     };
     op.record_plan(&storage);
@@ -211,12 +211,12 @@ impl SparseTensor {
     /// All that says where the values belong, as one `uint16` vector: the meta-info, and then the overflow record.
     /// A static pattern has none.
     pub fn pattern(&self) -> Result<Tensor> {
-        let Storage::Dynamic(Buckets { meta_info, overflow, .. }) = self.storage() else {
+        let Storage::Dynamic(buckets) = self.storage() else {
             let message =
                 format!("the pattern of `{}` is compiled in, so it is no tensor", self.pattern.name);
             return Err(Error::new(Code::InvalidArgument, message).help("use its `values` alone"));
         };
-        concat(&Vec::from_iter(meta_info.iter().chain([overflow]).map(Tensor::flatten)), 0)
+        concat(&Vec::from_iter(buckets.meta_info.iter().chain([&buckets.overflow]).map(Tensor::flatten)), 0)
     }
 
     /// The same pattern with other `values`, which have the type and shape of its own.

@@ -203,7 +203,8 @@ mod tests {
             sparse_matmul(graph, &r, &s)?;
             sparse_grad_a(graph, &r, &q_grad)?;
             sparse_grad_w(graph, &r, &q_grad, &s)?;
-            let Storage::Dynamic(Buckets { plan, .. }) = *r.storage() else { unreachable!() };
+            let Storage::Dynamic(buckets) = r.storage() else { unreachable!() };
+            let plan = buckets.plan;
             let region = Load::even(&plan.partition, (rows * columns / plan.partition.regions()) as f64);
             estimated = estimate(&target, &plan, region).cycles.iter().sum();
             r.pack(&matrix)

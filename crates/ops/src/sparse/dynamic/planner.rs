@@ -55,11 +55,11 @@ impl<'a> Search<'a> {
 
     /// The best plan whose buckets just hold `pattern`. If that would pass the budget, the pattern spills.
     pub fn for_pattern(&self, pattern: &[Place]) -> Result<Plan> {
-        let sized = self.as_poplibs_would(pattern.len()).and_then(|Candidate { score, plan }| {
-            let capacity = self.tight(&plan.partition, pattern);
-            let leeway = if score.0 == 0 { 0 } else { self.leeway() };
-            self.judge(Plan { capacity, ..plan }, Load::default()).filter(|it| it.score.0 <= leeway)
-        });
+        let sized =
+            self.as_poplibs_would(pattern.len()).and_then(|Candidate { score: (allowance, _), plan }| {
+                let capacity = self.tight(&plan.partition, pattern);
+                self.judge(Plan { capacity, ..plan }, Load::default()).filter(|it| it.score.0 <= allowance)
+            });
         sized.map_or_else(|| self.quickest_for_pattern(pattern), |it| Ok(it.plan))
     }
 
@@ -82,14 +82,19 @@ impl<'a> Search<'a> {
                 [X, Y].map(|kept| poplibs::product_cycles(self.target, &plan, kept, density));
             let wins = |score| best.is_none_or(|best| score < best.score);
             // Memory and GradW take longer to estimate, and most plans have lost without them.
-            if wins((0, self.total([forward, grad_a, 0]))) {
-                let Estimate { cycles: [.., grad_w], bytes } =
-                    estimate(self.target, &plan, even_load(&partition, entries));
-                let score = (bytes.saturating_sub(self.budget), self.total([forward, grad_a, grad_w]));
-                best = if wins(score) { Some(Candidate { score, plan }) } else { best };
+            if !wins((0, self.total([forward, grad_a, 0]))) {
+                continue;
+            }
+            let Estimate { cycles: [.., grad_w], bytes } =
+                estimate(self.target, &plan, even_load(&partition, entries));
+            // Once the budget has to be passed, all of the leeway may be used.
+            let allowance = if bytes <= self.budget { 0 } else { self.leeway() };
+            let score = (allowance, self.total([forward, grad_a, grad_w]));
+            if bytes <= self.budget + allowance && wins(score) {
+                best = Some(Candidate { score, plan });
             }
         }
-        best.filter(|best| best.score.0 <= self.leeway())
+        best
     }
 
     /// The bytes by which PopLibs' plan may pass the budget, if all of them do. It tries again with twice as much, but

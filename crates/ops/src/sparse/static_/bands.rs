@@ -61,7 +61,7 @@ impl Bands {
     pub fn new(op: &Op, layer: Layer, mut places: Vec<Place>, options: &SparseOptions) -> Result<Self> {
         // What follows takes time for each line, so first there must be room for them.
         let lines = layer.shape().into_iter().max().unwrap_or(0);
-        let bytes = lines.saturating_mul(layer.extents[Z].max(1) * layer.dtype.size());
+        let bytes = lines.saturating_mul(layer.extents[Z].max(layer.lanes(op.target())) * layer.dtype.size());
         check_result_fits(
             op,
             "larger dense side of a static sparse layer",
@@ -71,7 +71,7 @@ impl Bands {
 
         let plan =
             Search::new(op.target(), layer, &places, options.budget(op.target())).best(op.tiles().len());
-        let ends: Vec<_> = plan.bands.iter().map(|band| band.columns.end).collect();
+        let ends: Vec<_> = plan.bands.iter().map(|band| band.end).collect();
         let mut by_band = vec![Vec::new(); ends.len()];
         places.iter().for_each(|place| by_band[band_of(&ends, place)].push(*place));
         places = by_band.concat();

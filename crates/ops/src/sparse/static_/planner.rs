@@ -19,9 +19,9 @@ const MOST_BANDS: usize = 128;
 /// Consecutive columns.
 #[derive(Clone, Debug)]
 pub struct Band {
-    pub columns: Range<usize>,
-    /// How many of those store anything.
-    occupied: usize,
+    pub end: usize,
+    /// How many of them store anything.
+    columns: usize,
     pub blocks: usize,
 }
 
@@ -60,8 +60,8 @@ pub struct Search<'a> {
     target: &'a Target,
     layer: Layer,
     budget: usize,
-    /// The blocks in each column.
-    counts: Vec<usize>,
+    /// Each column that stores anything, and its blocks.
+    columns: Vec<(usize, usize)>,
     /// The rows that store more than a stray block, and the density among those and such columns.
     rows: usize,
     density: f64,
@@ -69,18 +69,22 @@ pub struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(target: &'a Target, layer: Layer, pattern: &[Place], budget: usize) -> Self {
-        let [by_row, by_column] = [X, Y].map(|axis| {
+        let [by_row, columns] = [X, Y].map(|axis| {
             let mut counts = vec![0; layer.extents[axis]];
             pattern.iter().for_each(|place| counts[place[axis] as usize] += 1);
-            counts
+            Vec::from_iter(counts.into_iter().enumerate().filter(|&(_, count)| count > 0))
         });
         // A line with under a tenth of the mean does not count.
-        let busy = |counts: &[usize]| {
-            counts.iter().filter(|&&count| 10 * count * counts.len() > pattern.len()).count().max(1)
+        let busy = |counts: &[(usize, usize)], axis: usize| {
+            counts
+                .iter()
+                .filter(|&&(_, count)| 10 * count * layer.extents[axis] > pattern.len())
+                .count()
+                .max(1)
         };
-        let rows = busy(&by_row);
-        let density = (pattern.len() as f64 / (rows as f64 * busy(&by_column) as f64)).min(1.0);
-        Self { target, layer, budget, counts: by_column, rows, density }
+        let rows = busy(&by_row, X);
+        let density = (pattern.len() as f64 / (rows as f64 * busy(&columns, Y) as f64)).min(1.0);
+        Self { target, layer, budget, columns, rows, density }
     }
 
     /// The best plan on one chip's share of the `tiles`, or on all of them if that would pass the budget.
@@ -95,7 +99,7 @@ impl<'a> Search<'a> {
         // Two neighbours receive twice as fast what they both want, so they go to one band.
         let grain = tiles.min(2);
         let lanes = self.layer.lanes(self.target);
-        let most_bands = self.counts.len().div_ceil(if self.layer.side == 1 { 1 } else { lanes });
+        let most_bands = self.columns.len().div_ceil(if self.layer.side == 1 { 1 } else { lanes });
         let bandings = Vec::from_iter((1..=most_bands.clamp(1, MOST_BANDS)).map(|count| self.bands(count)));
         let sharings = (1..=MOST_PARTS).filter_map(|parts| self.shares(parts, tiles / grain, grain));
         let plans = sharings.flat_map(|shares| {
@@ -126,20 +130,16 @@ impl<'a> Search<'a> {
 
     /// At most `count` bands, each of which ends as soon as it has its share of the blocks.
     fn bands(&self, count: usize) -> Vec<Band> {
-        let share = self.counts.iter().sum::<usize>().div_ceil(count).max(1);
-        let starting = |column| Band { columns: column..column, occupied: 0, blocks: 0 };
-        let mut bands = Vec::new();
-        let mut band = starting(0);
-        for &blocks in &self.counts {
-            band.columns.end += 1;
-            band.occupied += usize::from(blocks > 0);
-            band.blocks += blocks;
-            if band.blocks >= share {
-                let next = starting(band.columns.end);
-                bands.push(std::mem::replace(&mut band, next));
+        let share = self.columns.iter().map(|&(_, blocks)| blocks).sum::<usize>().div_ceil(count);
+        let mut bands = Vec::<Band>::new();
+        for &(column, blocks) in &self.columns {
+            match bands.last_mut().filter(|band| band.blocks < share) {
+                Some(band) => {
+                    *band = Band { end: column + 1, columns: band.columns + 1, blocks: band.blocks + blocks }
+                }
+                None => bands.push(Band { end: column + 1, columns: 1, blocks }),
             }
         }
-        bands.extend(Some(band).filter(|band| band.blocks > 0));
         bands
     }
 
@@ -158,7 +158,7 @@ impl<'a> Search<'a> {
         };
         let blocks = band.blocks.div_ceil(tiles);
         let height = self.rows.div_ceil(tiles);
-        let width = band.columns.len();
+        let width = band.columns;
         let row_chance = chance_of_any(density, width);
         let rows = plenty(row_chance, height).clamp(1, height);
         let columns = plenty(chance_of_any(density, height), width).min(width);
@@ -182,7 +182,7 @@ impl<'a> Search<'a> {
         let cost = compute + self.reduction((rows * line).div_ceil(terms), terms);
 
         let bytes = partial_bytes + incoming_bytes.max(columns * line_bytes + value_bytes);
-        let widest = plan.bands.iter().map(|band| band.occupied).max().unwrap_or(0);
+        let widest = plan.bands.iter().map(|band| band.columns).max().unwrap_or(0);
         let offset_unit = if layer.side == 1 { 1 } else { size_of::<u64>() * layer.side };
         (
             bytes.saturating_sub(self.budget),

@@ -22,9 +22,16 @@ pub struct Sums {
 impl Sums {
     /// Has `tile` make the next `len` results, from the runs of partials that have these `starts`. Tiles come in order.
     pub fn push(&mut self, tile: usize, len: usize, starts: impl ExactSizeIterator<Item = usize>) {
+        let is_same_tile = self.results.last().is_some_and(|&(last, _)| last == tile);
         extend(&mut self.results, tile, len);
-        extend(&mut self.words, tile, 2);
-        self.segments.extend([len as u32, starts.len() as u32]);
+        match &mut self.segments[..] {
+            // Results with no terms are cleared together.
+            [.., cleared, 0] if is_same_tile && starts.len() == 0 => *cleared += len as u32,
+            _ => {
+                extend(&mut self.words, tile, 2);
+                self.segments.extend([len as u32, starts.len() as u32]);
+            }
+        }
         self.terms.extend(starts.map(|start| (tile, start..start + len)));
     }
 
