@@ -182,6 +182,24 @@ fn a_static_layer_takes_new_values_in_its_pattern() -> Result<()> {
 }
 
 #[test]
+fn static_grad_w_uses_the_matrix_unit_for_a_ragged_batch() -> Result<()> {
+    let pattern = matrix([64, 64], (0..4).map(|at| [16 * at, 48 - 16 * at]));
+    let mut graph = Graph::new(Target::mk2().with_tiles(6))?;
+    let options = SparseOptions::default().block(16).r#static(true);
+    let r = ops::sparse_input(&mut graph, "r", DType::Float16, 100, Sparsity::Of(&pattern), &options)?;
+    let ones = graph.constant(Array::from_fn(DType::Float16, &[64, 100], |_| 1.0)?)?;
+    let gradient = ops::sparse_grad_w(&mut graph, &r, &ones, &ones)?;
+    ops::sparse_output(&mut graph, "gradient", &gradient)?;
+    let mut engine = Engine::with_options(&graph, EngineOptions::default().profile(true))?;
+    engine.write_sparse(&r, &pattern)?;
+    engine.run()?;
+    assert!(engine.read_sparse("gradient", &r)?.entries().iter().all(|entry| entry.2 == 100.0));
+    let profile = engine.profile()?;
+    assert!(profile.steps().flat_map(|step| step.vertices()).any(|group| group.codelet.contains("AmpGradW")));
+    Ok(())
+}
+
+#[test]
 fn blocks_and_static_patterns_are_quicker() -> Result<()> {
     let pattern = matrix(
         [256, 256],

@@ -15,6 +15,7 @@ use crate::{
     },
 };
 
+#[derive(Clone)]
 pub struct Bands {
     pub(super) layer: Layer,
     /// The tiles that dense operands and results are spread over.
@@ -29,6 +30,7 @@ pub struct Bands {
 }
 
 /// A part of the padded batch, with its own tiles.
+#[derive(Clone)]
 pub(super) struct Part {
     pub batch: Range<usize>,
     pub first_tile: usize,
@@ -103,6 +105,15 @@ impl Bands {
         self.parts.iter().flat_map(|part| {
             part.runs.iter().map(move |run| Job { tile: part.first_tile + run.tile, part, run })
         })
+    }
+
+    /// The same with each part of the batch ending at a multiple of `step`, unless that leaves one empty.
+    pub(super) fn in_steps_of(&self, step: usize) -> Option<Self> {
+        let mut recut = self.clone();
+        for Part { batch, .. } in &mut recut.parts {
+            *batch = batch.start.next_multiple_of(step)..batch.end.next_multiple_of(step);
+        }
+        recut.parts.iter().all(|part| !part.batch.is_empty()).then_some(recut)
     }
 
     pub(super) fn padded_batch(&self) -> usize {

@@ -6,7 +6,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use ipusim_codelets::sparse::{
-    StaticSparseDenseMatMul,
+    BlockPass, StaticSparseDenseMatMul,
     bucket::{END, Listing, Region, Writer},
     work_list,
 };
@@ -70,12 +70,21 @@ impl Bands {
     }
 
     /// The gradients of the values, given `q_grad` and `s`.
-    pub fn grad_w(&self, op: &mut Op, [q_grad, s]: [Operand; 2]) -> Result<Tensor> {
+    pub fn grad_w(&self, op: &mut Op, operands: [Operand; 2]) -> Result<Tensor> {
+        // The matrix unit sums over whole steps of the batch, so for that it is cut anew.
+        let step = BlockPass::amp_batch(self.layer.dtype);
+        let on_the_unit = Kernel::Block(BlockPass::AmpGradW);
+        let width = self.parts[0].batch.len().next_multiple_of(step);
+        let recut =
+            (Kernel::grad_w(op.target(), &self.layer, width) == on_the_unit).then(|| self.in_steps_of(step));
+        match recut.flatten() {
+            Some(recut) => recut.gradients(op, on_the_unit, operands),
+            None => self.gradients(op, Kernel::grad_w(op.target(), &self.layer, 1), operands),
+        }
+    }
+
+    fn gradients(&self, op: &mut Op, kernel: Kernel, [q_grad, s]: [Operand; 2]) -> Result<Tensor> {
         let layer = &self.layer;
-        // The last part of the batch may be too short for the kernel that suits the others.
-        let [first, last] = [&self.parts[0], &self.parts[self.parts.len() - 1]]
-            .map(|part| Kernel::grad_w(op.target(), layer, part.batch.len()));
-        let kernel = if first == last { first } else { Kernel::grad_w(op.target(), layer, 1) };
         let q_grad = self.gathered(op, X, kernel.grouping(layer), q_grad)?;
         let s = self.gathered(op, Y, kernel.grouping(layer), s)?;
         let buckets = self.buckets(op, kernel.listing())?;
