@@ -106,6 +106,7 @@ Partitioner<T>::Partitioner(const MatMulParams &params, const Type &type, const 
 } // namespace popsparse::static_
 
 // Both partitioners have these for each format.
+// NOLINTBEGIN(bugprone-macro-parentheses): `format` is the name of a member.
 #define IPUSIM_FORMAT(Format, format)                                                                                  \
   template <typename T>                                                                                                \
   SparsityDataImpl<T> Partitioner<T>::createSparsityDataImpl(const Format##Matrix<T> &matrix) const {                  \
@@ -115,6 +116,7 @@ Partitioner<T>::Partitioner(const MatMulParams &params, const Type &type, const 
   Format##Matrix<T> Partitioner<T>::sparsityDataImplTo##Format##Matrix(const SparsityDataImpl<T> &data) const {        \
     return impl_->unpack(data).template format<T>();                                                                   \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define IPUSIM_PARTITIONER(kind)                                                                                       \
   namespace popsparse::kind {                                                                                          \
