@@ -12,6 +12,8 @@ use proptest::{collection, prelude::*, test_runner::RngSeed};
 /// A compiled layer with all three passes, under the sanitizer.
 struct Layer {
     engine: Engine,
+    /// The same for timing only.
+    timer: Engine,
     weights: SparseTensor,
     block: usize,
     /// The matrix whose pattern is compiled in, if one is.
@@ -70,11 +72,12 @@ impl Layer {
         let r_grad = ops::sparse_grad_w(&mut graph, &weights, &q_grad, &s)?;
         ops::sparse_output(&mut graph, "r_grad", &r_grad)?;
         let engine = Engine::with_options(&graph, EngineOptions::default().sanitize(true))?;
+        let timer = Engine::with_options(&graph, EngineOptions::default().timing_only(true))?;
         let compiled = match sparsity {
             Sparsity::Of(matrix) if setup.is_static => Some(matrix.clone()),
             _ => None,
         };
-        Ok(Self { engine, weights, block, compiled })
+        Ok(Self { engine, timer, weights, block, compiled })
     }
 
     /// Runs the passes on small whole numbers, whose sums are exact in any order, and checks every result.
@@ -85,10 +88,13 @@ impl Layer {
         let whole = |lines, seed| Array::random(DType::Int32, &[lines, batch], -2.0..3.0, seed)?.cast(dtype);
         let s = whole(columns, 1)?;
         let q_grad = whole(rows, 2)?;
-        self.engine.write("s", &s)?;
-        self.engine.write("q_grad", &q_grad)?;
-        self.engine.write_sparse(&self.weights, matrix)?;
+        for engine in [&mut self.engine, &mut self.timer] {
+            engine.write("s", &s)?;
+            engine.write("q_grad", &q_grad)?;
+            engine.write_sparse(&self.weights, matrix)?;
+        }
         let summary = self.engine.run()?;
+        assert_eq!(self.timer.run()?.cycles, summary.cycles);
 
         let mut dense = vec![0.0; rows * columns];
         matrix

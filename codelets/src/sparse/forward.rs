@@ -12,7 +12,7 @@ use super::{
 
 /// Adds `r[x, y] * s[y]` to `q[x]` for each non-zero that the buckets hold of one region.
 #[derive(Codelet)]
-#[codelet(supervisor, types(floats), apart(s, meta_info))]
+#[codelet(supervisor, timed_by(meta_info), types(floats), apart(s, meta_info))]
 pub struct SparseDenseMatMulElementWise<'tile, T: Weight = f32> {
     /// The values of each bucket.
     r: List<Input<'tile, [T]>>,
@@ -41,7 +41,7 @@ impl<T: Weight> Compute for SparseDenseMatMulElementWise<'_, T> {
             &self.meta_info,
             id,
             1,
-            |subgroup, values| multiply(Listing::Forward, subgroup, values, &self.s, &mut self.q),
+            |subgroup, values| multiply(worker, Listing::Forward, subgroup, values, &self.s, &mut self.q),
         )?;
         Ok(entry + work)
     }
@@ -49,6 +49,7 @@ impl<T: Weight> Compute for SparseDenseMatMulElementWise<'_, T> {
 
 /// Has each forward worker of a subgroup do its rectangle.
 pub(super) fn multiply<T: Weight>(
+    context: Worker,
     listing: Listing,
     subgroup: &Subgroup,
     values: &[T],
@@ -66,6 +67,10 @@ pub(super) fn multiply<T: Weight>(
         let mut done = 0;
         for _ in 0..worker.rows {
             let row = subgroup.next_row(&mut cursor, listing)?;
+            if !context.needs_values() {
+                done += row.columns.len() / listing.value_words();
+                continue;
+            }
             let sums = q.run_mut(row.index * num_z + first_z, width)?;
             for words in row.columns.chunks_exact(listing.value_words()) {
                 let (value, column) = match *words {

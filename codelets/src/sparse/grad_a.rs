@@ -8,7 +8,7 @@ use super::{Pass, Weight, bucket::Listing, forward};
 /// Adds `r[x, y] * s[x]` to `q[y]` for each non-zero that the buckets hold of one region. The meta-info lists
 /// the transpose.
 #[derive(Codelet)]
-#[codelet(supervisor, types(floats), apart(s, meta_info), apart(r, meta_info))]
+#[codelet(supervisor, timed_by(meta_info), types(floats), apart(s, meta_info), apart(r, meta_info))]
 #[allow(clippy::duplicated_attributes, reason = "`meta_info` is kept apart from two fields")]
 pub struct SparseDenseMatMulGradAElementWise<'tile, T: Weight = f32> {
     /// The values of each bucket, in the forward order.
@@ -38,7 +38,9 @@ impl<T: Weight> Compute for SparseDenseMatMulGradAElementWise<'_, T> {
             &self.meta_info,
             id,
             1,
-            |subgroup, values| forward::multiply(Listing::GradA, subgroup, values, &self.s, &mut self.q),
+            |subgroup, values| {
+                forward::multiply(worker, Listing::GradA, subgroup, values, &self.s, &mut self.q)
+            },
         )?;
         Ok(entry + work)
     }

@@ -12,7 +12,7 @@ use super::{
 
 /// Adds `q_grad[x] · s[y]` to the gradient of each non-zero `(x, y)` that one bucket holds of one region.
 #[derive(Codelet)]
-#[codelet(supervisor, types(floats), apart(q_grad, s))]
+#[codelet(supervisor, timed_by(meta_info, sub_group_id_to_process), types(floats), apart(q_grad, s))]
 pub struct SparseDenseMatMulGradWElementWise<'tile, T: Weight = f32> {
     /// The gradient of the layer's output, `[X, Z]`.
     #[codelet(align = 8)]
@@ -39,7 +39,8 @@ impl<T: Weight> Compute for SparseDenseMatMulGradWElementWise<'_, T> {
         let operands = Operands {
             q_grad: Dense { name: "q_grad", elements: &self.q_grad },
             s: Dense { name: "s", elements: &self.s },
-            num_z: self.num_z.into(),
+            // Empty rows are walked as any others, with no arithmetic.
+            num_z: if worker.needs_values() { self.num_z.into() } else { 0 },
         };
         let row_loop = Pass::GradW.row_loop(T::DTYPE, self.num_z.into());
         let work = Pass::GradW.search().in_bucket(

@@ -7,7 +7,7 @@ use super::{Pass, Weight, bucket::Dense, kernel, search::Shares};
 
 /// Adds `r[x, y] * q[x]` to `s[y]` for each non-zero that the buckets hold of one region.
 #[derive(Codelet)]
-#[codelet(supervisor, types(floats))]
+#[codelet(supervisor, timed_by(meta_info), types(floats))]
 pub struct SparseDenseMatMulElementWiseTranspose<'tile, T: Weight = f32> {
     /// The values of each bucket.
     r: List<Input<'tile, [T]>>,
@@ -45,7 +45,9 @@ impl<T: Weight> Compute for SparseDenseMatMulElementWiseTranspose<'_, T> {
                 for row in subgroup.rows()? {
                     let (row, own_values) = row?;
                     let q_row = q.run(row.index * num_z, num_z)?;
-                    for (&column, &value) in row.columns.iter().zip(&values[own_values]) {
+                    for (&column, &value) in
+                        row.columns.iter().zip(&values[own_values]).take_while(|_| worker.needs_values())
+                    {
                         kernel::add_scaled(
                             s.run_mut(usize::from(column) / size_of::<T>(), num_z)?,
                             value,

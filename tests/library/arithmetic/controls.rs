@@ -2,8 +2,8 @@
 
 use ipusim::{
     DType::{Float16, Float32},
-    FloatControls, Overflow,
-    ops::{ConvOptions, MatMulOptions, ReduceOp},
+    FloatControls, Overflow, SparseMatrix,
+    ops::{ConvOptions, MatMulOptions, ReduceOp, SparseOptions, Sparsity},
 };
 
 use super::*;
@@ -76,6 +76,23 @@ fn every_op_overflows_as_it_is_told_to() -> Result<()> {
         let error = overflowing(controls.trap(true)).unwrap_err();
         assert!(error.code() == Code::Fault && error.message().contains("an overflow"), "{name}: {error}");
     }
+    Ok(())
+}
+
+#[test]
+fn sparse_products_of_halves_round_at_random_too() -> Result<()> {
+    let weights = SparseMatrix::new([1, 1], vec![(0, 0, 0.75)])?;
+    let mut graph = Graph::new(Target::mk2().with_tiles(4))?;
+    let r =
+        ops::sparse_input(&mut graph, "r", Float16, LEN, Sparsity::Of(&weights), &SparseOptions::default())?;
+    let s = filled(&mut graph, Float16, &[1, LEN], 1367.0 * PLACE)?;
+    let product = ops::sparse_matmul(&mut graph, &r, &s)?;
+    graph.output("q", &product)?;
+    let controls = FloatControls::default().stochastic_rounding(true);
+    let mut engine = Engine::with_options(&graph, EngineOptions::default().float_controls(controls))?;
+    engine.write_sparse(&r, &weights)?;
+    engine.run()?;
+    assert_rounded_at_random(&Vec::from_iter(engine.read("q")?.to_f64().iter().map(|it| it - PLACE)));
     Ok(())
 }
 

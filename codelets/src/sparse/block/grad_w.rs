@@ -1,6 +1,6 @@
 //! The gradients of blocks.
 
-use ipusim_core::{Result, Target};
+use ipusim_core::Result;
 use ipusim_sim::codelet::{Codelet, Compute, Cost, InOut, Input, Worker};
 
 use super::{BlockPass, side};
@@ -11,7 +11,7 @@ use crate::{
 
 /// Adds `q_grad[x] · s[y]ᵀ` to the gradient of each block `(x, y)` that one bucket holds of one region.
 #[derive(Codelet)]
-#[codelet(supervisor, types(floats))]
+#[codelet(supervisor, timed_by(meta_info, sub_group_id_to_process), types(floats))]
 pub struct SparseDenseMatMulBlockGradW<'tile, T: Weight = f32> {
     /// The gradient of the layer's output, `[X / block, Z, block]`.
     #[codelet(align = 8)]
@@ -39,7 +39,7 @@ impl<T: Weight> Compute for SparseDenseMatMulBlockGradW<'_, T> {
         let operands = Operands { pass, side: side(self.block)?, q_grad: &self.q_grad, s: &self.s };
         Ok(entry
             + operands.accumulate(
-                worker.target(),
+                worker,
                 &self.meta_info,
                 *self.sub_group_id_to_process,
                 &mut self.r_grad,
@@ -49,7 +49,7 @@ impl<T: Weight> Compute for SparseDenseMatMulBlockGradW<'_, T> {
 
 /// Adds `q_grad[x] · s[y]ᵀ` to the gradient of each block `(x, y)` that one bucket holds of one region, on the matrix unit.
 #[derive(Codelet)]
-#[codelet(supervisor, types(floats), apart(q_grad, r_grad))]
+#[codelet(supervisor, timed_by(meta_info, sub_group_id_to_process), types(floats), apart(q_grad, r_grad))]
 pub struct SparseDenseMatMulBlockAmpGradW<'tile, T: Weight = f32> {
     /// The gradient of the layer's output, `[X, Z]`.
     #[codelet(align = 8)]
@@ -77,7 +77,7 @@ impl<T: Weight> Compute for SparseDenseMatMulBlockAmpGradW<'_, T> {
         let operands = Operands { pass, side: side(self.block)?, q_grad: &self.q_grad, s: &self.s };
         Ok(entry
             + operands.accumulate(
-                worker.target(),
+                worker,
                 &self.meta_info,
                 *self.sub_group_id_to_process,
                 &mut self.r_grad,
@@ -93,8 +93,9 @@ struct Operands<'tile, T> {
 }
 
 impl<T: Weight> Operands<'_, T> {
-    fn accumulate(&self, target: &Target, meta_info: &[u16], id: u16, r_grad: &mut [f32]) -> Result<Cost> {
+    fn accumulate(&self, worker: Worker, meta_info: &[u16], id: u16, r_grad: &mut [f32]) -> Result<Cost> {
         let Self { pass, side, .. } = *self;
+        let target = worker.target();
         let area = side * side;
         let q_grad = Dense { name: "q_grad", elements: self.q_grad };
         let s = Dense { name: "s", elements: self.s };
@@ -106,8 +107,11 @@ impl<T: Weight> Operands<'_, T> {
             for row in subgroup.rows()? {
                 let (row, own) = row?;
                 let left = &widened(q_grad.run(row.index * line, line)?);
-                for (&column, sums) in
-                    row.columns.iter().zip(r_grad[(first + own.start) * area..].chunks_mut(area))
+                for (&column, sums) in row
+                    .columns
+                    .iter()
+                    .zip(r_grad[(first + own.start) * area..].chunks_mut(area))
+                    .take_while(|_| worker.needs_values())
                 {
                     let right = widened(s.run(usize::from(column) * line, line)?);
                     if pass == BlockPass::GradW {

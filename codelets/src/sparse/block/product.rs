@@ -1,6 +1,6 @@
 //! The forward pass and GradA, on the matrix unit.
 
-use ipusim_core::{Result, Target};
+use ipusim_core::Result;
 use ipusim_sim::codelet::{Codelet, Compute, Cost, InOut, Input, List, Worker};
 
 use super::{BlockPass, side};
@@ -11,7 +11,7 @@ use crate::{
 
 /// Adds `r[x, y] · s[y]` to `q[x]` for each block that the buckets hold of one region.
 #[derive(Codelet)]
-#[codelet(supervisor, types(floats), apart(s, q))]
+#[codelet(supervisor, timed_by(meta_info), types(floats), apart(s, q))]
 pub struct SparseDenseMatMulBlock<'tile, T: Weight = f32> {
     /// The blocks of each bucket, each row by row.
     #[codelet(align = 8)]
@@ -40,13 +40,13 @@ impl<T: Weight> Compute for SparseDenseMatMulBlock<'_, T> {
             zero_info: self.zero_info,
             side: side(self.block)?,
         };
-        job.multiply(worker.target(), &self.r, &self.meta_info, &self.s, &mut self.q)
+        job.multiply(worker, &self.r, &self.meta_info, &self.s, &mut self.q)
     }
 }
 
 /// Adds `r[x, y]ᵀ · s[x]` to `q[y]` for each block that the buckets hold of one region.
 #[derive(Codelet)]
-#[codelet(supervisor, types(floats), apart(s, q))]
+#[codelet(supervisor, timed_by(meta_info), types(floats), apart(s, q))]
 pub struct SparseDenseMatMulBlockGradA<'tile, T: Weight = f32> {
     /// The blocks of each bucket, each column by column.
     #[codelet(align = 8)]
@@ -75,7 +75,7 @@ impl<T: Weight> Compute for SparseDenseMatMulBlockGradA<'_, T> {
             zero_info: self.zero_info,
             side: side(self.block)?,
         };
-        job.multiply(worker.target(), &self.r, &self.meta_info, &self.s, &mut self.q)
+        job.multiply(worker, &self.r, &self.meta_info, &self.s, &mut self.q)
     }
 }
 
@@ -90,13 +90,14 @@ struct Job {
 impl Job {
     fn multiply<T: Weight>(
         self,
-        target: &Target,
+        worker: Worker,
         r: &[Input<[T]>],
         meta_info: &[Input<[u16]>],
         s: &[T],
         q: &mut [f32],
     ) -> Result<Cost> {
         let Self { pass, id, zero_info, side } = self;
+        let target = worker.target();
         let area = side * side;
         let entry = pass.search().enter(q, zero_info)?;
         // While buckets propagate, most searches find nothing.
@@ -110,7 +111,12 @@ impl Job {
             let mut rows = 0;
             for row in subgroup.rows()? {
                 let (row, own) = row?;
-                for (&column, block) in row.columns.iter().zip(values[own.start * area..].chunks(area)) {
+                for (&column, block) in row
+                    .columns
+                    .iter()
+                    .zip(values[own.start * area..].chunks(area))
+                    .take_while(|_| worker.needs_values())
+                {
                     let column = usize::from(column);
                     let [kept, summed] =
                         if pass == BlockPass::Forward { [row.index, column] } else { [column, row.index] };

@@ -1,5 +1,5 @@
 //! The kernels on AVX with F16C. Each handles whole groups of four along the batch, and returns how far it got:
-//! nowhere, on a host without those instructions.
+//! nowhere, on a host without those instructions, or if halves are not to round as the host's do.
 
 #![allow(unsafe_code)]
 
@@ -7,24 +7,27 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 use ipusim_core::DType;
+use ipusim_sim::floats;
 
 use super::weight::{LANES, Weight};
 
 #[inline]
-fn available() -> bool {
-    is_x86_feature_detected!("avx") && is_x86_feature_detected!("f16c")
+fn available<T: Weight>() -> bool {
+    (T::DTYPE == DType::Float32 || floats::controls().is_ieee())
+        && is_x86_feature_detected!("avx")
+        && is_x86_feature_detected!("f16c")
 }
 
 #[inline]
 pub fn add_scaled<T: Weight>(sums: &mut [f32], scale: T, row: &[T]) -> usize {
     // SAFETY: the host has the instructions, which is all that the callee needs.
-    if available() { unsafe { scaled(sums, scale, row) } } else { 0 }
+    if available::<T>() { unsafe { scaled(sums, scale, row) } } else { 0 }
 }
 
 #[inline]
 pub fn add_dot_products<T: Weight>(sums: &mut [f32; LANES], pairs: &[[&[T]; 2]; LANES]) -> usize {
     // SAFETY: the host has the instructions, which is all that the callee needs.
-    if available() { unsafe { dot_products(sums, pairs) } } else { 0 }
+    if available::<T>() { unsafe { dot_products(sums, pairs) } } else { 0 }
 }
 
 #[target_feature(enable = "avx,f16c")]

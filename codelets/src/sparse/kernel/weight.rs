@@ -1,6 +1,7 @@
 //! What the portable kernels and the SIMD ones both work on.
 
 use ipusim_core::f16;
+use ipusim_sim::floats;
 
 use crate::dense::number::Number;
 
@@ -24,6 +25,6 @@ impl Weight for f16 {
     #[inline]
     fn times(self, other: Self) -> f32 {
         // The product of two halves is exact as a float, so this rounds once.
-        f16::from_f32(self.to_f32() * other.to_f32()).to_f32()
+        floats::narrow(self.to_f32() * other.to_f32(), 0).to_f32()
     }
 }

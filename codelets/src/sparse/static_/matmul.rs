@@ -29,7 +29,7 @@ pub fn work_list(positions: &[[usize; 2]]) -> Result<Vec<u16>> {
 
 /// Sets each row `x` of `q` to the sum of `r[x, y] · s[y]` over the blocks that a list gives it.
 #[derive(Codelet)]
-#[codelet(supervisor, types(floats), apart(s, q))]
+#[codelet(supervisor, timed_by(work_list), types(floats), apart(s, q))]
 pub struct StaticSparseDenseMatMul<'tile, T: Weight = f32> {
     /// The blocks in the order of the list, each row by row.
     r: Input<'tile, [T]>,
@@ -92,7 +92,7 @@ impl<T: Weight> Compute for StaticSparseDenseMatMul<'_, T> {
             let (columns, rest) =
                 row.ok_or_else(|| corrupt("the work list ends before the rows of `q` do"))?;
             sums.fill(0.0);
-            for (number, &column) in columns.iter().enumerate() {
+            for (number, &column) in columns.iter().enumerate().take_while(|_| worker.needs_values()) {
                 let block = r.run((done + number) * area, area)?;
                 let samples = s.run(usize::from(column) * line, line)?;
                 if side == 1 {

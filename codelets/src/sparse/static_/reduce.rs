@@ -14,7 +14,7 @@ const SEGMENT_SLOTS: usize = 16;
 
 /// Sums segments that each have their own number of terms. Halves are added as floats.
 #[derive(Codelet)]
-#[codelet(supervisor, types((floats, floats)))]
+#[codelet(supervisor, timed_by(segments), types((floats, floats)))]
 pub struct StaticSparseReduce<'tile, In: Weight = f32, Out: Weight = f32> {
     /// Each segment's terms in turn, `[terms, length]`.
     #[codelet(align = 8)]
@@ -40,16 +40,19 @@ impl<In: Weight, Out: Weight> Compute for StaticSparseReduce<'_, In, Out> {
             "`partials` and `out` have {given:?} elements, not {wanted:?}"
         );
 
-        let mut partials = &*widened(&self.partials);
-        narrowing(&mut self.out, |mut out: &mut [f32]| {
-            for [length, terms] in segments.clone().filter(|&[length, _]| length > 0) {
-                let sums = out.split_off_mut(..length).expect("the lengths add up");
-                sums.fill(0.0);
-                for term in partials.split_off(..length * terms).expect("so do the terms").chunks(length) {
-                    sums.iter_mut().zip(term).for_each(|(sum, term)| *sum += term);
+        if worker.needs_values() {
+            let mut partials = &*widened(&self.partials);
+            narrowing(&mut self.out, |mut out: &mut [f32]| {
+                for [length, terms] in segments.clone().filter(|&[length, _]| length > 0) {
+                    let sums = out.split_off_mut(..length).expect("the lengths add up");
+                    sums.fill(0.0);
+                    for term in partials.split_off(..length * terms).expect("so do the terms").chunks(length)
+                    {
+                        sums.iter_mut().zip(term).for_each(|(sum, term)| *sum += term);
+                    }
                 }
-            }
-        });
+            });
+        }
 
         // A vector of sums takes a slot for each term. With none, it is only cleared.
         let vector_slots = if In::DTYPE == DType::Float16 { 13 } else { 10 };
