@@ -94,3 +94,26 @@ fn a_matrix_that_overflows_its_type_is_refused() {
     let diagnostic = folder.refused("check program.star -i m=m.mtx");
     assert!(diagnostic.contains("is 70000.0, which does not fit in float16"), "{diagnostic}");
 }
+
+#[test]
+fn a_large_output_is_whole_in_any_layout() {
+    let folder = Folder::with_program(
+        "x = input('x') + 0
+views = [x, x.transpose(), concat([x[700:], x[:700]]), concat([x, x], 1)]
+output('y', views[param('view', 0)])",
+    );
+    folder.save("x.npy", &[1001, 777], &Vec::from_iter(0..1001 * 777));
+    let places: [fn(i32) -> [i32; 2]; 4] = [
+        |at| [at / 777, at % 777],
+        |at| [at % 1001, at / 1001],
+        |at| [(at / 777 + 700) % 1001, at % 777],
+        |at| [at / (2 * 777), at % 777],
+    ];
+    for (view, place) in places.into_iter().enumerate() {
+        folder.ok(&format!("run program.star -i x=x.npy --set view={view} -o out"));
+        let (shape, values) = folder.load::<i32>("out/y.npy");
+        let expected =
+            (0..shape.iter().product::<u64>() as i32).map(place).map(|[row, column]| row * 777 + column);
+        assert!(values.len() >= 1001 * 777 && values.into_iter().eq(expected), "view {view}");
+    }
+}

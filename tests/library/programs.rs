@@ -305,3 +305,48 @@ fn runs_add_up_in_one_profile_if_asked() -> Result<()> {
     assert_eq!(engine.run()?.cycles, once.cycles);
     Ok(())
 }
+
+/// A counter on each of 40 tiles goes down from these numbers, and divides.
+fn count_down(start: impl Fn(usize) -> f64, times: u64, options: EngineOptions) -> Result<(Array, u64)> {
+    let mut graph = Graph::new(Target::mk2().with_tiles(40))?;
+    let counters = graph.input("counters", DType::Int32, &[40, 8])?;
+    let sums = graph.input("sums", DType::Int32, &[40, 8])?;
+    for tile in 0..40 {
+        [&counters, &sums].into_iter().try_for_each(|rows| graph.map_to(&rows.index(tile)?, tile))?;
+    }
+    graph.repeat(times, |graph| {
+        let share = ops::div(graph, 1000, &counters)?;
+        let sum = ops::add(graph, &sums, &share)?;
+        graph.copy(&sum, &sums)?;
+        let less = ops::sub(graph, &counters, 1)?;
+        graph.copy(&less, &counters)
+    })?;
+    graph.output("sums", &sums)?;
+    let mut engine = Engine::with_options(&graph, options)?;
+    engine.write("counters", Array::from_fn(DType::Int32, &[40, 8], start)?)?;
+    engine.write("sums", Array::zeros(DType::Int32, &[40, 8])?)?;
+    let cycles = engine.run()?.cycles.device();
+    Ok((engine.read("sums")?, cycles))
+}
+
+#[test]
+fn tiles_that_run_ahead_give_what_they_would_in_step() -> Result<()> {
+    let in_step = EngineOptions::default().sanitize(true);
+    let start = |at| (101 + at) as f64;
+    let expected = count_down(start, 100, in_step.clone())?;
+    assert_eq!(expected.0.get(7), (9..=108).map(|counter| f64::from(1000 / counter)).sum::<f64>());
+    // Two tiles come to zero first, and a lower one later.
+    let failing = |at| match at / 8 {
+        3 => 60.0,
+        21 | 30 => 50.0,
+        _ => 200.0,
+    };
+    let error = count_down(failing, 100, in_step).unwrap_err().to_string();
+    assert!(error.contains("division by zero") && error.contains("tile 21"), "{error}");
+    for threads in [1, 3] {
+        let options = EngineOptions::default().threads(threads);
+        assert_eq!(count_down(start, 100, options.clone())?, expected);
+        assert_eq!(count_down(failing, 100, options).unwrap_err().to_string(), error);
+    }
+    Ok(())
+}

@@ -54,7 +54,7 @@ fn place(graph: &mut Graph, tensor: &Tensor, placement: Placement) -> Result<()>
     }
 }
 
-/// Runs `build` on the inputs, under the sanitizer. A run for timing only must take the same cycles.
+/// Runs `build` on the inputs, under the sanitizer. A run for timing only must agree, as must a plain second run.
 pub fn evaluate<const INPUTS: usize>(
     target: Target,
     inputs: [(&Array, Placement); INPUTS],
@@ -78,6 +78,9 @@ pub fn evaluate<const INPUTS: usize>(
     };
     let (engine, summary) = run(EngineOptions::default().sanitize(true))?;
     assert_eq!(run(EngineOptions::default().timing_only(true))?.1.cycles, summary.cycles);
+    let (mut plain, _) = run(EngineOptions::default())?;
+    assert_eq!(plain.run()?.cycles, summary.cycles);
+    assert_eq!(plain.read("out")?.bytes(), engine.read("out")?.bytes());
     Ok((engine.read("out")?, summary))
 }
 

@@ -74,12 +74,22 @@ impl Product<'_> {
                 sums[row] = load(simd, &out[row * self.columns..][..width]);
             }
         }
-        for term in 0..panel.len() {
-            for row in 0..ROWS {
-                let factor = simd.splat_f32s(factors[row][term]);
-                for vector in 0..VECTORS {
-                    sums[row][vector] = simd.mul_add_f32s(factor, panel[term][vector], sums[row][vector]);
+        // Terms go four at a time, so that finding each row is a small part of the work.
+        let (fours, rest) = panel.as_chunks::<4>();
+        let mut groups: [&[[f32; 4]]; ROWS] = [&[]; ROWS];
+        for row in 0..ROWS {
+            groups[row] = &factors[row].as_chunks().0[..fours.len()];
+        }
+        for (group, four) in fours.iter().enumerate() {
+            for term in 0..4 {
+                for row in 0..ROWS {
+                    add_scaled(simd, &mut sums[row], groups[row][group][term], four[term]);
                 }
+            }
+        }
+        for (term, &vectors) in (4 * fours.len()..).zip(rest) {
+            for row in 0..ROWS {
+                add_scaled(simd, &mut sums[row], factors[row][term], vectors);
             }
         }
         for row in 0..ROWS {
@@ -94,6 +104,19 @@ struct Place {
     first_term: usize,
     first_column: usize,
     width: usize,
+}
+
+#[inline(always)]
+pub(super) fn add_scaled<S: Simd, const VECTORS: usize>(
+    simd: S,
+    sums: &mut [S::f32s; VECTORS],
+    factor: f32,
+    vectors: [S::f32s; VECTORS],
+) {
+    let factor = simd.splat_f32s(factor);
+    for vector in 0..VECTORS {
+        sums[vector] = simd.mul_add_f32s(factor, vectors[vector], sums[vector]);
+    }
 }
 
 /// Only the last vector may be partly filled.

@@ -43,7 +43,7 @@ impl<T: Number<Wide = f32>, Partial: Number<Wide = f32>> Compute for MatMul<'_, 
                 multiply(&widened(&self.a), &widened(&self.b), out, extents, rounding_depth)
             });
         }
-        Ok(unit.cost(extents))
+        worker.time(|_| unit.cost(extents))
     }
 }
 
@@ -111,7 +111,9 @@ impl<T: Number<Wide = f32>, Partial: Number<Wide = f32>> Compute for MatMulParti
                 multiply(&widened(&self.a), &widened(&self.b), out, extents, rounding_depth)
             });
         }
-        Ok(MatMulPartial::cost(target, [T::DTYPE, Partial::DTYPE], self.method, self.swapped, extents))
+        worker.time(|target| {
+            MatMulPartial::cost(target, [T::DTYPE, Partial::DTYPE], self.method, self.swapped, extents)
+        })
     }
 }
 
@@ -147,7 +149,7 @@ impl Compute for MatMulFloat8<'_> {
             let b = float8::decoded(&self.b, *self.b_metadata);
             narrowing(&mut self.out, |out| multiply(&a, &b, out, extents, Some(unit.depth)));
         }
-        Ok(unit.cost(extents))
+        worker.time(|_| unit.cost(extents))
     }
 }
 

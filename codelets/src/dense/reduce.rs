@@ -48,7 +48,7 @@ impl<In: Number, Out: Number> Compute for Reduce<'_, In, Out> {
         if worker.needs_values() {
             narrowing(&mut self.out, |out| reduce(self.op, &widened(&self.input), out, terms, inner));
         }
-        Ok(Reduce::cost(worker.target(), self.op, In::DTYPE, [results / inner, terms, inner]))
+        worker.time(|target| Reduce::cost(target, self.op, In::DTYPE, [results / inner, terms, inner]))
     }
 }
 

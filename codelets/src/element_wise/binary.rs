@@ -43,7 +43,7 @@ impl<T: Computable, Out: Number> Compute for Binary<'_, T, Out> {
         let OfArity(op) = self.op;
         sweep::check_len("b", self.b.len(), self.out.len())?;
         apply(worker, op, &self.a, Source::each(&self.b), false, &mut self.out)?;
-        Ok(cycles::function(worker.target(), op, T::DTYPE, OtherOperands::Vectors, self.out.len()))
+        worker.time(|target| cycles::function(target, op, T::DTYPE, OtherOperands::Vectors, self.out.len()))
     }
 }
 
@@ -71,7 +71,7 @@ impl<T: Computable, Out: Number> Compute for BinaryNumber<'_, T, Out> {
         let OfArity(op) = self.op;
         apply(worker, op, &self.a, Source::number(&self.b), self.swapped, &mut self.out)?;
         let op = if self.swapped { op } else { cycles::for_number(op, T::DTYPE, self.b.to_f64()) };
-        Ok(cycles::function(worker.target(), op, T::DTYPE, OtherOperands::Numbers, self.out.len()))
+        worker.time(|target| cycles::function(target, op, T::DTYPE, OtherOperands::Numbers, self.out.len()))
     }
 }
 

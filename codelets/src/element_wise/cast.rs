@@ -34,7 +34,7 @@ impl<In: Number, Out: Number> Compute for Cast<'_, In, Out> {
         if worker.needs_values() {
             kernel::cast(Source::each(&self.input), &mut self.out);
         }
-        Ok(Cast::cost(worker.target(), In::DTYPE, Out::DTYPE, self.out.len()))
+        worker.time(|target| Cast::cost(target, In::DTYPE, Out::DTYPE, self.out.len()))
     }
 }
 

@@ -35,7 +35,7 @@ impl<T: Element> Compute for Fill<'_, T> {
         if worker.needs_values() {
             self.out.fill(self.value);
         }
-        Ok(Fill::cost(worker.target(), T::DTYPE, self.out.len()))
+        worker.time(|target| Fill::cost(target, T::DTYPE, self.out.len()))
     }
 }
 

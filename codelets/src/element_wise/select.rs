@@ -36,13 +36,9 @@ impl<T: Element> Compute for Select<'_, T> {
             let [a, b] = [&self.a, &self.b].map(|operand| Source::each(operand));
             kernel::select(Source::each(&self.condition), a, b, &mut self.out);
         }
-        Ok(cycles::function(
-            worker.target(),
-            ElementOp::Select,
-            T::DTYPE,
-            OtherOperands::Vectors,
-            self.out.len(),
-        ))
+        worker.time(|target| {
+            cycles::function(target, ElementOp::Select, T::DTYPE, OtherOperands::Vectors, self.out.len())
+        })
     }
 }
 
@@ -75,13 +71,9 @@ impl<T: Element> Compute for SelectNumber<'_, T> {
             }
             kernel::select(Source::each(&self.condition), choices[0], choices[1], &mut self.out);
         }
-        Ok(cycles::function(
-            worker.target(),
-            ElementOp::Select,
-            T::DTYPE,
-            OtherOperands::Vectors,
-            self.out.len(),
-        ))
+        worker.time(|target| {
+            cycles::function(target, ElementOp::Select, T::DTYPE, OtherOperands::Vectors, self.out.len())
+        })
     }
 }
 

@@ -31,7 +31,7 @@ impl<T: Computable> Compute for Unary<'_, T> {
         if worker.needs_values() {
             kernel::apply(op, [Source::each(&self.input)], &mut self.out)?;
         }
-        Ok(cycles::function(worker.target(), op, T::DTYPE, OtherOperands::Vectors, self.out.len()))
+        worker.time(|target| cycles::function(target, op, T::DTYPE, OtherOperands::Vectors, self.out.len()))
     }
 }
 

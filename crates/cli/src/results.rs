@@ -3,10 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use ipusim::{
-    __internal::{bad_file, file::Drafts, write_npy_as_int64},
+    __internal::{
+        bad_file,
+        file::{Drafts, unwritable},
+        write_npy_as_int64,
+    },
     Engine, Error, Profile, Result, files,
 };
 use ipusim_script::Output;
+use rustix::fs::{FallocateFlags, fallocate};
 
 /// Where results go. Those with no place are dropped.
 #[derive(Clone, Copy, Default)]
@@ -35,12 +40,16 @@ impl Destinations<'_> {
     }
 
     /// Drafts a file for each output of the run that has ended. Streams were drafted as it went.
-    pub fn draft_outputs(self, drafts: &mut Drafts, outputs: &[Output], engine: &mut Engine) -> Result<()> {
+    pub fn draft_outputs(self, drafts: &mut Drafts, outputs: &[Output], engine: &Engine) -> Result<()> {
         let Some(folder) = self.folder else { return Ok(()) };
         let _span = tracing::info_span!("save outputs").entered();
         outputs.iter().try_for_each(|output| match output {
             Output::Dense { name, int64: false } => {
-                drafts.write(&path_of(output, folder), |file| engine.write_npy(name, file))
+                let path = path_of(output, folder);
+                let mut file = drafts.create(&path)?;
+                // Only a hint. A file system takes a third longer if it has to find room as it goes.
+                _ = fallocate(&file, FallocateFlags::KEEP_SIZE, 0, engine.output_bytes(name) as u64);
+                engine.write_npy(name, &mut file).map_err(unwritable(&path))
             }
             Output::Dense { name, .. } => {
                 let array = engine.read(name)?;

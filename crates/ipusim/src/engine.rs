@@ -104,9 +104,16 @@ impl Engine {
         self.inner.read(name).cloned()
     }
 
+    /// The size of the output `name`.
+    #[doc(hidden)]
+    pub fn output_bytes(&self, name: &str) -> usize {
+        let port = &self.inner.executable().ports.outputs[name];
+        port.dtype.size() * port.shape.iter().product::<usize>()
+    }
+
     /// Writes the output `name` as a .npy file, even if the run left it on the tiles.
     #[doc(hidden)]
-    pub fn write_npy(&mut self, name: &str, file: &mut dyn std::io::Write) -> std::io::Result<()> {
+    pub fn write_npy(&self, name: &str, file: &mut dyn std::io::Write) -> std::io::Result<()> {
         let port = &self.inner.executable().ports.outputs[name];
         ipusim_formats::write_npy_header(file, port.dtype, &port.shape)?;
         self.inner.read_in_parts(name, |bytes| file.write_all(bytes))

@@ -93,6 +93,11 @@ impl Variant {
         self.timed_by.is_some()
     }
 
+    /// Whether a vertex costs the same every time.
+    pub fn has_fixed_cost(&self) -> bool {
+        self.timed_by.as_ref().is_some_and(Vec::is_empty)
+    }
+
     /// What makes its routine, if it has one in place of a kernel.
     pub fn linker(&self) -> Option<&dyn Linker> {
         match &self.body {

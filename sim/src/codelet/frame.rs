@@ -47,6 +47,7 @@ pub struct Frame<'call, 'tile> {
     sanitized: bool,
     rehearsal: bool,
     needs_values: bool,
+    needs_cost: bool,
 }
 
 impl<'call, 'tile> Frame<'call, 'tile> {
@@ -62,6 +63,7 @@ impl<'call, 'tile> Frame<'call, 'tile> {
             sanitized: false,
             rehearsal: false,
             needs_values: true,
+            needs_cost: true,
         }
     }
 
@@ -73,6 +75,17 @@ impl<'call, 'tile> Frame<'call, 'tile> {
     #[inline]
     pub(crate) fn needing_values(self, needs_values: bool) -> Self {
         Self { needs_values, ..self }
+    }
+
+    /// The same for a vertex whose cost is known already.
+    #[inline]
+    pub(crate) fn timed_before(self) -> Self {
+        Self { needs_cost: false, ..self }
+    }
+
+    #[inline]
+    pub(super) fn needs_cost(&self) -> bool {
+        self.needs_cost
     }
 
     pub(crate) fn with_operands<'a, 'b>(&self, operands: &'a mut [Operand<'b>]) -> Frame<'a, 'b>

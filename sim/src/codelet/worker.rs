@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ipusim_core::{Element, Target, f16};
+use ipusim_core::{Element, Result, Target, f16};
 
 use super::{Cost, Frame, Work};
 use crate::floats::{self, Generator};
@@ -14,21 +14,28 @@ pub struct Worker<'run> {
     target: &'run Target,
     clock: u64,
     needs_values: bool,
+    needs_cost: bool,
 }
 
 impl<'run> Worker<'run> {
     /// Worker `id` of a tile of `target`.
     #[inline]
     pub fn new(id: usize, target: &'run Target) -> Self {
-        Self { id, target, clock: 0, needs_values: true }
+        Self { id, target, clock: 0, needs_values: true, needs_cost: true }
     }
 
     #[inline]
     pub(super) fn of(frame: &Frame<'run, '_>, id: usize) -> Self {
-        Self { id, target: frame.target(), clock: frame.clock(), needs_values: frame.needs_values() }
+        Self {
+            id,
+            target: frame.target(),
+            clock: frame.clock(),
+            needs_values: frame.needs_values(),
+            needs_cost: frame.needs_cost(),
+        }
     }
 
-    /// The tile's cycle counter as the vertex starts, unless the codelet is multi-worker.
+    /// The tile's cycle counter as the vertex starts, unless the codelet is multi-worker or `timed_by()` nothing.
     #[doc(hidden)]
     pub fn clock(self) -> u64 {
         self.clock
@@ -57,6 +64,13 @@ impl<'run> Worker<'run> {
     #[inline]
     pub fn needs_values(self) -> bool {
         self.needs_values
+    }
+
+    /// Calls `cost`, unless the engine has kept the answer from an earlier run of a vertex that is `timed_by()` nothing.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn time(self, cost: impl FnOnce(&Target) -> Cost) -> Result<Cost> {
+        Ok(if self.needs_cost { cost(self.target) } else { Cost::default() })
     }
 
     /// Rounds a float to a half as the tile's float controls say.

@@ -1,6 +1,6 @@
 //! Follows the control program through one run.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use ipusim_core::{Array, Buffer, Result, limits};
 
@@ -13,6 +13,9 @@ use crate::{
     executable::{Action, ComputeSet, Entry, Executable, Instruction, Point, Remote, Step, Stream},
     sanitize::{self, Tag},
 };
+
+/// From so many iterations on, it pays to look whether tiles can run ahead.
+const LONG_LOOP: u64 = 16;
 
 /// What a run has of the host.
 pub struct Host<'a> {
@@ -98,7 +101,7 @@ impl<'run> Run<'_, 'run> {
             match instruction {
                 Instruction::Run(point) => _ = self.step(*point)?,
                 Instruction::Repeat { number, times, body } => {
-                    self.in_loop(*number, |run| (0..*times).try_for_each(|_| run.iterate(*number, body)))?
+                    self.in_loop(*number, |run| run.repeat(*number, *times, body))?
                 }
                 Instruction::While { number, prelude, test, ends_on, body } => {
                     self.in_loop(*number, |run| {
@@ -132,6 +135,20 @@ impl<'run> Run<'_, 'run> {
             self.trace.leave_loop(number, &before);
         }
         outcome
+    }
+
+    fn repeat(&mut self, number: usize, times: u64, body: &[Instruction]) -> Result<()> {
+        let mut local = None;
+        let mut done = 0;
+        while done < times {
+            let stretch = local.as_ref().map_or(1, |local| self.machine.run_ahead(local, times - done));
+            (0..stretch).try_for_each(|_| self.iterate(number, body))?;
+            if done == 0 && times >= LONG_LOOP {
+                local = self.machine.local_body(body).map(Arc::new);
+            }
+            done += stretch;
+        }
+        Ok(())
     }
 
     fn iterate(&mut self, number: usize, body: &[Instruction]) -> Result<()> {
@@ -219,7 +236,7 @@ impl<'run> Run<'_, 'run> {
                 self.machine.set_clock(part.chip, met.wrapping_add(target.sync_cycles + part.link_cycles));
             }
         }
-        let mut tally = self.machine.compute(set);
+        let mut tally = self.machine.compute(number, set);
         if let Some(failure) = tally.failure {
             return Err(findings::failed_vertex(
                 self.executable,

@@ -253,18 +253,14 @@ impl Engine {
 
     /// Gives `take` the bytes of an output in order. Of one that was [left](RunOptions::leave_outputs) on the tiles, the
     /// host holds only a part at a time.
-    pub fn read_in_parts(
-        &mut self,
-        name: &str,
-        mut take: impl FnMut(&[u8]) -> io::Result<()>,
-    ) -> io::Result<()> {
+    pub fn read_in_parts(&self, name: &str, mut take: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
         let Some(&step) = self.left.get(name) else {
             return take(self.read(name).map_err(io::Error::other)?.bytes());
         };
-        self.machine.start(|machine| match &machine.executable().steps[step].action {
-            Action::StreamOut(stream) => machine.stream_out_in_parts(stream, take),
-            _ => unreachable!("only outputs are left"),
-        })
+        let Action::StreamOut(stream) = &self.executable().steps[step].action else {
+            unreachable!("only outputs are left")
+        };
+        self.machine.read_in_parts(stream, take)
     }
 
     /// The last run's outputs, in order of name.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ipusim_core::DType;
 
-use super::{Exchange, Pattern, Piece};
+use super::{Exchange, Piece};
 use crate::codelet::{Definition, Variant};
 
 /// One static step. On the device it is a superstep: sync, exchange, on-tile copies, compute. A compute set
@@ -94,21 +94,6 @@ impl Stream {
     pub fn bytes(&self) -> usize {
         self.dtype.size() * self.shape.iter().product::<usize>()
     }
-
-    /// Its pieces in groups, each with the range of the array that it fills. All but the last have at least `least` bytes.
-    pub fn parts(&self, patterns: &[Pattern], least: usize) -> Vec<(&[Piece], Range<usize>)> {
-        let mut parts = Vec::new();
-        let (mut first, mut bytes) = (0, 0..0);
-        for (at, piece) in self.pieces.iter().enumerate() {
-            bytes.end += patterns[piece.pattern as usize].bytes();
-            // Pieces are in order of their first bytes, and fill the array. So if the next starts here, no gap is behind.
-            if self.pieces.get(at + 1).is_none_or(|next| next.flat == bytes.end && bytes.len() >= least) {
-                parts.push((&self.pieces[first..=at], bytes.clone()));
-                (first, bytes.start) = (at + 1, bytes.end);
-            }
-        }
-        parts
-    }
 }
 
 /// A copy, arranged by the tile that receives.
@@ -140,6 +125,8 @@ pub struct ComputeSet {
     pub codelets: Vec<CodeletUse>,
     /// The tiles that have vertices, in order.
     pub tiles: Vec<TileWork>,
+    /// Their positions in the order that suits the host, chip by chip. It is empty if they are best taken as they are.
+    pub order: Vec<u32>,
     /// The vertices, tile by tile.
     pub vertices: Vec<VertexEntry>,
     /// The operands that vertices name.
@@ -163,6 +150,13 @@ pub struct ComputeSet {
 }
 
 impl ComputeSet {
+    /// The tiles that the host takes in these `turns`, with their positions.
+    #[inline]
+    pub fn in_turn(&self, turns: Range<usize>) -> impl Iterator<Item = (usize, &TileWork)> {
+        let positions = turns.map(|turn| self.order.get(turn).map_or(turn, |&position| position as usize));
+        positions.map(|position| (position, &self.tiles[position]))
+    }
+
     /// Whether any of its codelets lives in its tile's image.
     pub fn has_routines(&self) -> bool {
         self.codelets.iter().any(|codelet| codelet.variant().linker().is_some())

@@ -8,7 +8,7 @@ use std::ops::Range;
 use pulp::{Arch, Simd, WithSimd};
 
 use super::ConvShape;
-use crate::dense::gemm::{load, store};
+use crate::dense::gemm::{add_scaled, load, store};
 
 /// Pixels whose sums stay in registers. With two vectors to each, they fill twelve of sixteen.
 const BLOCK_PIXELS: usize = 6;
@@ -128,10 +128,7 @@ impl Pass<'_> {
         for term in 0..depth {
             let weights: [_; VECTORS] = load(simd, &weights[term * filters..term * filters + width]);
             for row in 0..PIXELS {
-                let factor = simd.splat_f32s(factors[row][term]);
-                for vector in 0..VECTORS {
-                    sums[row][vector] = simd.mul_add_f32s(factor, weights[vector], sums[row][vector]);
-                }
+                add_scaled(simd, &mut sums[row], factors[row][term], weights);
             }
         }
         for row in 0..PIXELS {

@@ -43,7 +43,7 @@ impl<T: Number<Wide = f32>, Partial: Number<Wide = f32>> Compute for Conv<'_, T,
         let shape = ConvShape::read(&self.shape, [self.input.len(), self.weights.len(), self.out.len()])?;
         let unit = ConvUnit::new(worker.target(), T::DTYPE, Partial::DTYPE);
         if !worker.needs_values() {
-            return Ok(unit.cost(&shape));
+            return worker.time(|_| unit.cost(&shape));
         }
         let operands = [&*widened(&self.input), &*widened(&self.weights)];
         narrowing(&mut self.out, |sums| match Partial::DTYPE {
@@ -52,7 +52,7 @@ impl<T: Number<Wide = f32>, Partial: Number<Wide = f32>> Compute for Conv<'_, T,
             }
             _ => convolve(&shape, operands, sums, shape.channels, |_, _| ()),
         });
-        Ok(unit.cost(&shape))
+        worker.time(|_| unit.cost(&shape))
     }
 }
 
@@ -88,7 +88,7 @@ impl Compute for ConvFloat8<'_> {
                 convolve(&shape, [&input, &weights], sums, unit.matrix.depth, |sums, _| round_to_half(sums));
             });
         }
-        Ok(unit.cost(&shape))
+        worker.time(|_| unit.cost(&shape))
     }
 }
 

@@ -47,6 +47,15 @@ impl ConvAxis {
     pub fn reach(&self, tap: usize) -> Reach {
         let [stride, spacing] = [self.stride, self.spacing].map(|it| it as isize);
         let start = self.place(0, tap);
+        // Most axes need none of the divisions below, and this runs for every tap of every vertex.
+        if stride == 1 && spacing == 1 {
+            let first_output = (-start).max(0);
+            let count = (self.input as isize - start).min(self.output as isize) - first_output;
+            let [first_input, first_output] = [first_output + start, first_output].map(|it| it as usize);
+            let reach =
+                Reach { count: count as usize, first_input, input_step: 1, first_output, output_step: 1 };
+            return if count > 0 { reach } else { Reach::default() };
+        }
         let from = (-start).max(0).unsigned_abs().div_ceil(self.stride);
         let last = ((self.input as isize - 1) * spacing - start).div_euclid(stride);
         let end = (last + 1).clamp(0, self.output as isize) as usize;

@@ -3,7 +3,7 @@
 use std::{mem, path::PathBuf};
 
 use clap::{Args, ValueHint};
-use ipusim::{Engine, Library, Result, RunOptions, Summary};
+use ipusim::{Library, Result, RunOptions, Summary};
 use ipusim_script::{Output, Program};
 
 use super::summary;
@@ -108,20 +108,20 @@ pub fn run(options: &Options, library: &Library) -> Result<()> {
     let run = if are_plain { RunOptions::default().leave_outputs() } else { RunOptions::default() };
     let outcome =
         engine.run_with_options(run.streams(&mut streams).observer(&mut Progress::new("supersteps")));
-    let profile = |engine: &Engine| engine.profile().map(|profile| workload.with_sources(&program, profile));
+    let profile = || engine.profile().map(|profile| workload.with_sources(&program, profile));
     let summary = match outcome {
         Ok(summary) => summary,
         Err(error) => {
             // These may be what filled the disk.
             drop((streams, drafts));
-            return Err(destinations.salvage(error, || profile(&engine)));
+            return Err(destinations.salvage(error, profile));
         }
     };
     signals::resume();
 
     streams.finish()?;
-    destinations.draft_outputs(&mut drafts, &program.outputs, &mut engine)?;
-    destinations.commit(drafts, || profile(&engine))?;
+    destinations.draft_outputs(&mut drafts, &program.outputs, &engine)?;
+    destinations.commit(drafts, profile)?;
     let outputs = if options.execution.timing_only { &[] } else { &program.outputs[..] };
     options.print(&summary, || summary::of_run(&summary, outputs, destinations.folder))?;
     // The system takes all this back at exit, far faster than dropping would.

@@ -18,7 +18,7 @@ use crate::{
         Cost, Frame, Operand,
         image::{LoadedImage, Mode, Site, Usage, Window},
     },
-    executable::{ComputeSet, Executable, OperandEntry, Place},
+    executable::{ComputeSet, Executable, OperandEntry, Piece, Place, TileWork},
     floats,
     sanitize::{Finding, Inspector, Subject, Tag, TaggedOperand},
     timing::Schedule,
@@ -74,6 +74,15 @@ impl Tally {
         other.failure.into_iter().for_each(|failure| self.fail(failure));
     }
 
+    pub fn failed(failure: Failure) -> Self {
+        Self { failure: Some(failure), ..Self::default() }
+    }
+
+    /// A copy of its times.
+    pub fn again(&self) -> Self {
+        Self { chips: self.chips.clone(), ..Self::default() }
+    }
+
     /// Finds what a chip's vertices came to.
     pub fn by_chip(&mut self) -> impl Fn(u32) -> ChipTally + use<> {
         let mut chips = std::mem::take(&mut self.chips);
@@ -86,7 +95,7 @@ impl Tally {
     }
 
     #[cold]
-    fn fail(&mut self, failure: Failure) {
+    pub(super) fn fail(&mut self, failure: Failure) {
         if self.failure.as_ref().is_none_or(|earlier| failure.tile < earlier.tile) {
             self.failure = Some(failure);
         }
@@ -110,6 +119,10 @@ pub struct Lane {
 }
 
 impl Lane {
+    pub(super) fn staging(&mut self) -> Staging {
+        Staging { data: self.staging.as_mut_ptr(), tags: self.staging_tags.as_mut_ptr() }
+    }
+
     pub fn new(executable: &Executable, staging_bytes: usize, sanitize: bool) -> Result<Self> {
         let has_routines = !executable.images.routines.is_empty();
         Ok(Self {
@@ -125,24 +138,24 @@ impl Lane {
 
 /// The start of a lane's staging buffer, and of its tags.
 #[derive(Clone, Copy)]
-struct Staging {
+pub(super) struct Staging {
     data: *mut u8,
     tags: *mut u8,
 }
 
 impl Machine {
-    /// Runs the tiles at these positions in `set`.
-    pub(super) fn compute(&self, set: &ComputeSet, mut positions: Range<usize>, lane: &mut Lane) {
+    /// Runs the tiles whose turns in `set` these are.
+    pub(super) fn compute(&self, set: &ComputeSet, mut turns: Range<usize>, lane: &mut Lane) {
         let target = &self.executable.target;
-        while let tiles @ [first, ..] = &set.tiles[positions.clone()] {
+        while let tiles @ [first, ..] = &set.tiles[turns.clone()] {
             let chip = first.tile as usize / target.tiles_per_ipu;
             let end =
-                positions.start + tiles.partition_point(|work| work.tile < target.tiles_of(chip).end as u32);
+                turns.start + tiles.partition_point(|work| work.tile < target.tiles_of(chip).end as u32);
             match self.tags.is_none() && set.states.is_empty() {
-                true => self.compute_on::<true>(chip, set, positions.start..end, lane),
-                false => self.compute_on::<false>(chip, set, positions.start..end, lane),
+                true => self.compute_on::<true>(chip, set, turns.start..end, lane),
+                false => self.compute_on::<false>(chip, set, turns.start..end, lane),
             }
-            positions.start = end;
+            turns.start = end;
         }
     }
 
@@ -152,12 +165,12 @@ impl Machine {
         &self,
         chip: usize,
         set: &ComputeSet,
-        positions: Range<usize>,
+        turns: Range<usize>,
         lane: &mut Lane,
     ) {
         let clock = self.clocks[chip].load(Ordering::Relaxed);
         let mut total = ChipTally { chip, ..ChipTally::default() };
-        let staging = Staging { data: lane.staging.as_mut_ptr(), tags: lane.staging_tags.as_mut_ptr() };
+        let staging = lane.staging();
         let Executable { target, images, .. } = &*self.executable;
         let Lane { inspector, window, snapshot, tally, .. } = lane;
         if !self.tile_cycles.is_empty() {
@@ -169,22 +182,14 @@ impl Machine {
         let needs_values = set.steers || !self.skips_values;
         let floats = self.floats.attach();
         let mut operands = Vec::new();
+        let mut staged: &[Piece] = &[];
         let mut schedule = Schedule::new(target);
-        for (position, work) in positions.clone().zip(&set.tiles[positions]) {
+        'tiles: for (position, work) in set.in_turn(turns) {
             if work.tile > self.failed_tile.load(Ordering::Relaxed) {
-                return;
+                continue;
             }
-            if !work.gathers.is_empty() {
-                // SAFETY: the staging buffers are as large as any tile needs, and are this thread's own.
-                unsafe {
-                    self.transfer(
-                        part(&set.gathers, &work.gathers),
-                        staging.data,
-                        Some(staging.tags),
-                        Direction::Gather,
-                    )
-                };
-            }
+            // SAFETY: it is this thread's own staging, which it filled last for these `staged` pieces.
+            unsafe { self.gather(set, work, staging, &mut staged) };
             let tile = work.tile as usize;
             floats.turn_to(tile);
             let image = images.tiles.get(tile).filter(|_| !PLAIN).and_then(Option::as_ref);
@@ -220,15 +225,10 @@ impl Machine {
                     let subject = Subject { variant, kind, words, target, clock, site: site.as_mut() };
                     self.inspect(subject, part(&set.operands, &vertex.operands), staging, tags, inspector)
                 } else {
-                    let entries = part(&set.operands, &vertex.operands);
-                    if operands.len() < entries.len() {
-                        operands.resize_with(entries.len(), || Operand::Shared(&[]));
-                    }
-                    let operands = &mut operands[..entries.len()];
-                    for (operand, entry) in operands.iter_mut().zip(entries) {
-                        // SAFETY: the operands are of one vertex, and are not used after it.
-                        *operand = unsafe { self.operand(entry, staging) };
-                    }
+                    // SAFETY: the operands are of one vertex, and are not used after it.
+                    let operands = unsafe {
+                        self.operands(part(&set.operands, &vertex.operands), staging, &mut operands)
+                    };
                     let cost = match &mut site {
                         Some(site) => site.run(operands, words, target, Mode::Plain),
                         None => {
@@ -242,7 +242,8 @@ impl Machine {
                     Ok(cost) => codelet.given_cycles.unwrap_or(cost.cycles(target)),
                     Err(finding) => {
                         self.failed_tile.fetch_min(work.tile, Ordering::Relaxed);
-                        return tally.fail(Failure { tile: work.tile, codelet: number, finding });
+                        tally.fail(Failure { tile: work.tile, codelet: number, finding });
+                        continue 'tiles;
                     }
                 };
                 schedule.launch(kind, cycles);
@@ -250,17 +251,8 @@ impl Machine {
                     *total = total.saturating_add(cycles);
                 }
             }
-            if !work.scatters.is_empty() {
-                // SAFETY: as for the gathers.
-                unsafe {
-                    self.transfer(
-                        part(&set.scatters, &work.scatters),
-                        staging.data,
-                        Some(staging.tags),
-                        Direction::Scatter,
-                    )
-                };
-            }
+            // SAFETY: as for the gathers.
+            unsafe { self.scatter(set, work, staging) };
             let cycles = schedule.finish();
             total.end = total.end.max(cycles.saturating_add(work.ready.into()));
             total.compute_cycles += u128::from(cycles);
@@ -271,6 +263,71 @@ impl Machine {
         if !tally.chips.last_mut().is_some_and(|last| last.absorb(&total)) {
             tally.chips.push(total);
         }
+    }
+
+    /// Fills the staging buffers for a tile.
+    ///
+    /// # Safety
+    ///
+    /// They must be this thread's own, and hold the `staged` pieces of this step.
+    #[inline(always)]
+    pub(super) unsafe fn gather<'set>(
+        &self,
+        set: &'set ComputeSet,
+        work: &TileWork,
+        staging: Staging,
+        staged: &mut &'set [Piece],
+    ) {
+        if work.gathers.is_empty() {
+            return;
+        }
+        // A neighbour often wants the same block. It is still there, since two tiles share only what none writes.
+        let gathers = part(&set.gathers, &work.gathers);
+        // Its other operand may come in more pieces or fewer, so places are counted from both ends.
+        let places = |at: usize| [at, (at + staged.len()).wrapping_sub(gathers.len())];
+        let wanted = gathers
+            .iter()
+            .enumerate()
+            .filter(|&(at, piece)| places(at).iter().all(|&place| staged.get(place) != Some(piece)));
+        // SAFETY: the buffers are as large as any tile needs.
+        unsafe {
+            self.transfer(wanted.map(|(_, piece)| piece), staging.data, Some(staging.tags), Direction::Gather)
+        };
+        *staged = gathers;
+    }
+
+    /// # Safety
+    ///
+    /// The staging buffers must be this thread's own.
+    #[inline(always)]
+    pub(super) unsafe fn scatter(&self, set: &ComputeSet, work: &TileWork, staging: Staging) {
+        if !work.scatters.is_empty() {
+            let scatters = part(&set.scatters, &work.scatters);
+            // SAFETY: the buffers are as large as any tile needs.
+            unsafe { self.transfer(scatters, staging.data, Some(staging.tags), Direction::Scatter) };
+        }
+    }
+
+    /// A vertex's operands, at the start of `room`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::operand`].
+    #[inline(always)]
+    pub(super) unsafe fn operands<'room, 'tile>(
+        &self,
+        entries: &[OperandEntry],
+        staging: Staging,
+        room: &'room mut Vec<Operand<'tile>>,
+    ) -> &'room mut [Operand<'tile>] {
+        if room.len() < entries.len() {
+            room.resize_with(entries.len(), || Operand::Shared(&[]));
+        }
+        for (operand, entry) in room.iter_mut().zip(entries) {
+            // SAFETY: the caller vouches for it.
+            *operand = unsafe { self.operand(entry, staging) };
+        }
+        &mut room[..entries.len()]
     }
 
     /// # Safety

@@ -4,22 +4,25 @@
 
 #![allow(unsafe_code)]
 
+mod ahead;
 mod compute;
+mod parts;
+mod repeat;
 
 use std::{
-    io,
     ops::Range,
     slice,
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc, Mutex, MutexGuard, OnceLock, PoisonError,
         atomic::{AtomicU32, AtomicU64, Ordering},
     },
 };
 
+use ahead::{Lead, LocalBody};
 use compute::Lane;
 pub use compute::{Failure, Tally};
 use crossbeam::utils::CachePadded;
-use ipusim_core::{Buffer, Result};
+use ipusim_core::Result;
 
 use super::{
     EngineOptions,
@@ -39,15 +42,18 @@ const TAG: usize = size_of::<Tag>();
 const SHARED_FROM_BYTES: usize = 48 << 10;
 /// The host's overhead for a vertex or a piece, as the bytes that it could move in that time.
 const ITEM_BYTES: usize = 128;
-/// How much of an output goes to a file at a time.
-const PART_BYTES: usize = 1 << 20;
 
 /// A step's work, in items that do not depend on each other. Only [`Machine`] makes one.
 pub struct Job<'run>(Task<'run>);
 
 enum Task<'run> {
     Compute(&'run ComputeSet),
+    Repeat(&'run ComputeSet),
     Copy(&'run CopyStep),
+    Ahead {
+        body: Arc<LocalBody<'run>>,
+        times: usize,
+    },
     /// `host` is the array, and `tags` is the array of its tags if they are wanted.
     Stream {
         pieces: &'run [Piece],
@@ -74,6 +80,9 @@ pub struct Machine {
     clocks: Vec<AtomicU64>,
     /// The compute cycles of each tile of the last compute set; empty unless profiling.
     tile_cycles: Vec<AtomicU64>,
+    /// For each step that [can repeat](ComputeSet::can_repeat), what its first run came to. Empty if each run is watched.
+    tallies: Vec<OnceLock<Tally>>,
+    lead: Mutex<Lead>,
     /// The lowest tile that has failed in this compute set. Those above it need not run, and may be slow to fail.
     failed_tile: AtomicU32,
 }
@@ -102,6 +111,13 @@ impl Machine {
             lanes: (0..threads).map(lane).collect::<Result<_>>()?,
             clocks: (0..target.ipus).map(|_| AtomicU64::new(0)).collect(),
             tile_cycles: (0..profiled_tiles).map(|_| AtomicU64::new(0)).collect(),
+            tallies: executable
+                .steps
+                .iter()
+                .filter(|_| !sanitize && !profile)
+                .map(|_| OnceLock::new())
+                .collect(),
+            lead: Mutex::default(),
             failed_tile: AtomicU32::new(u32::MAX),
             executable,
         })
@@ -117,6 +133,8 @@ impl Machine {
 
     /// Starts the threads, for as long as `lead` runs. It has the machine to itself meanwhile.
     pub fn start<'run, T>(&'run mut self, lead: impl FnOnce(&Running<'_, 'run>) -> T) -> T {
+        // A run may have stopped before it caught up.
+        self.lead = Mutex::default();
         let machine = &*self;
         let work = |thread: usize, job: &Job, items: Range<usize>| machine.work(thread, &job.0, items);
         Threads::scope(machine.lanes.len(), &work, |threads| lead(&Running { machine, threads }))
@@ -128,6 +146,12 @@ impl Machine {
         !self.skips_values || self.executable.memory.blocks[block as usize].steers
     }
 
+    /// Where the host keeps a byte of a block's part on `tile`.
+    fn locate(&self, block: u32, tile: u32, offset: usize) -> Address {
+        let address = self.executable.memory.blocks[block as usize].span(tile as usize).address as usize;
+        Address(self.data.at(tile as usize, address).wrapping_add(offset))
+    }
+
     fn lane(&self, thread: usize) -> MutexGuard<'_, Lane> {
         self.lanes[thread].lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -135,7 +159,9 @@ impl Machine {
     fn work(&self, thread: usize, task: &Task, items: Range<usize>) {
         match *task {
             Task::Compute(set) => self.compute(set, items, &mut self.lane(thread)),
+            Task::Repeat(set) => self.repeat(set, items, &mut self.lane(thread)),
             Task::Copy(copy) => self.copy(copy, items),
+            Task::Ahead { ref body, times } => self.run_ahead(body, times, items, &mut self.lane(thread)),
             Task::Stream { pieces, direction, host, tags } => {
                 // SAFETY: `Running` checked the size of the host's arrays, and keeps them borrowed.
                 unsafe { self.transfer(&pieces[items], host.0, tags.map(|tags| tags.0), direction) };
@@ -161,14 +187,14 @@ impl Machine {
     ///
     /// The pieces must be of the current step, and both buffers must hold their flat sides.
     #[inline(always)]
-    unsafe fn transfer(
+    unsafe fn transfer<'a>(
         &self,
-        pieces: &[Piece],
+        pieces: impl IntoIterator<Item = &'a Piece>,
         flat: *mut u8,
         flat_tags: Option<*mut u8>,
         direction: Direction,
     ) {
-        for piece in pieces.iter().filter(|piece| self.keeps(piece.block)) {
+        for piece in pieces.into_iter().filter(|piece| self.keeps(piece.block)) {
             // SAFETY: the caller vouches for the buffers, and the executable for the other threads.
             unsafe {
                 self.data.transfer(&self.executable, piece, flat, direction);
@@ -201,24 +227,40 @@ impl<'run> Running<'_, 'run> {
         self.machine.tags.is_some()
     }
 
+    /// Counts off a step whose values are done [already](Self::run_ahead), if this is one.
+    fn catches_up(&self) -> bool {
+        let mut lead = self.machine.lead();
+        lead.steps.checked_sub(1).map(|steps| lead.steps = steps).is_some()
+    }
+
     /// Says when the tiles of `chip` leave the sync of the next compute set.
     pub fn set_clock(&self, chip: u32, clock: u64) {
         self.machine.clocks[chip as usize].store(clock, Ordering::Relaxed);
     }
 
-    pub fn compute(&self, set: &'run ComputeSet) -> Tally {
+    pub fn compute(&self, step: usize, set: &'run ComputeSet) -> Tally {
+        let kept = self.machine.tallies.get(step).filter(|_| set.can_repeat());
+        let earlier = kept.and_then(OnceLock::get);
+        if let Some(tally) = earlier.filter(|_| self.catches_up()) {
+            return tally.again();
+        }
+        if let Some(failure) = self.machine.lead().failure.take() {
+            return Tally::failed(failure);
+        }
         // The size of its operands says little of how long a user's own code runs.
         let may_be_long = !set.states.is_empty() && set.tiles.len() > 1;
         let sharing = may_be_long || set.operand_bytes + set.vertices.len() * ITEM_BYTES >= SHARED_FROM_BYTES;
-        self.threads.run(Job(Task::Compute(set)), set.tiles.len(), sharing);
+        let task = if earlier.is_some() { Task::Repeat(set) } else { Task::Compute(set) };
+        self.threads.run(Job(task), set.tiles.len(), sharing);
         let mut total = std::mem::take(&mut self.machine.lane(0).tally);
         for thread in 1..if sharing { self.machine.lanes.len() } else { 1 } {
             total.merge(std::mem::take(&mut self.machine.lane(thread).tally));
         }
         if total.failure.is_some() {
             self.machine.failed_tile.store(u32::MAX, Ordering::Relaxed);
+            return total;
         }
-        total
+        kept.map(|kept| kept.get_or_init(|| total.again()).again()).unwrap_or(total)
     }
 
     /// The compute cycles of each tile of the compute set that has just run, when profiling.
@@ -227,6 +269,9 @@ impl<'run> Running<'_, 'run> {
     }
 
     pub fn copy(&self, copy: &'run CopyStep) {
+        if self.catches_up() {
+            return;
+        }
         let sharing = copy.bytes + copy.pieces.len() * ITEM_BYTES >= SHARED_FROM_BYTES;
         self.threads.run(Job(Task::Copy(copy)), copy.tiles.len(), sharing);
     }
@@ -245,24 +290,6 @@ impl<'run> Running<'_, 'run> {
         assert!(bytes.len() == stream.bytes() && tags.as_ref().is_none_or(|tags| tags.len() == bytes.len()));
         let tags = tags.map(|tags| Address(tags.as_mut_ptr().cast()));
         self.stream(stream, Direction::Gather, Address(bytes.as_mut_ptr()), tags);
-    }
-
-    /// Reads a view through one buffer, which stays in the host's cache if the view's pieces allow.
-    pub fn stream_out_in_parts(
-        &self,
-        stream: &'run Stream,
-        mut take: impl FnMut(&[u8]) -> io::Result<()>,
-    ) -> io::Result<()> {
-        let parts = stream.parts(&self.executable().patterns, PART_BYTES);
-        let most = parts.iter().map(|(_, bytes)| bytes.len()).max();
-        let mut buffer = Buffer::zeroed(most.unwrap_or(0)).map_err(io::Error::other)?;
-        parts.into_iter().try_for_each(|(pieces, bytes)| {
-            // These pieces touch no other bytes of the array that would start here.
-            let host = Address(buffer.as_mut_ptr().wrapping_sub(bytes.start));
-            let task = Task::Stream { pieces, direction: Direction::Gather, host, tags: None };
-            self.threads.run(Job(task), pieces.len(), bytes.len() >= SHARED_FROM_BYTES);
-            take(&buffer[..bytes.len()])
-        })
     }
 
     fn stream(&self, stream: &'run Stream, direction: Direction, host: Address, tags: Option<Address>) {

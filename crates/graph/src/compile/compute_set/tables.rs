@@ -2,10 +2,13 @@
 
 use std::ops::Range;
 
-use ipusim_sim::executable::{Action, ComputeSet, Step, TileWork};
+use ipusim_sim::executable::{Action, ComputeSet, Pattern, Step, TileWork};
 
 use super::stager::{CopyCost, Stager};
 use crate::compile::{blocks::saturate, lowering::Lowering, routes::Delivery};
+
+/// With less staged on a tile, the host would save less by sharing it than sorting takes.
+const REORDERED_FROM_BYTES: usize = 16 << 10;
 
 impl Stager<'_, '_> {
     /// Times the exchanges, and sorts the tables by tile.
@@ -46,16 +49,31 @@ impl Stager<'_, '_> {
         let mut chips = Vec::from_iter(self.set.tiles.iter().map(|work| work.tile / tiles_per_ipu));
         chips.dedup();
         exchange.involve(chips);
-        let set = ComputeSet {
+        let mut set = ComputeSet {
             vertices: self.entries.into_iter().map(|(_, entry)| entry).collect(),
             gathers: self.gathers.iter().map(|delivery| delivery.piece).collect(),
             scatters: self.scatters.iter().map(|(delivery, _)| delivery.piece).collect(),
             staging_bytes: self.staged_bytes.into_values().max().unwrap_or(0),
             ..self.set
         };
+        if set.staging_bytes >= REORDERED_FROM_BYTES && !self.has_routines {
+            set.order = sharers_together(&set, &self.lowering.router.patterns, tiles_per_ipu);
+        }
         let action = Action::Compute(set);
         Step { name: String::new(), origin: 0, action, exchange, write_back, inserted: self.inserted }
     }
+}
+
+/// The positions of the set's tiles, such that on each chip those whose largest piece is the same are neighbours.
+fn sharers_together(set: &ComputeSet, patterns: &[Pattern], tiles_per_ipu: u32) -> Vec<u32> {
+    let mut order = Vec::from_iter(0..set.tiles.len() as u32);
+    order.sort_by_cached_key(|&position| {
+        let TileWork { tile, ref gathers, .. } = set.tiles[position as usize];
+        let pieces = set.gathers[gathers.start as usize..gathers.end as usize].iter();
+        let largest = pieces.max_by_key(|piece| patterns[piece.pattern as usize].bytes());
+        (tile / tiles_per_ipu, largest.map(|piece| (piece.block, piece.tile, piece.spread)))
+    });
+    order
 }
 
 /// The rows of `table` from `next` on that are for `tile`. It moves `next` past them.

@@ -1,0 +1,49 @@
+//! Runs a compute set whose cycles are known from an earlier run, for its values alone.
+//!
+//! Most of the library's sets are such, and their vertices are often so small that timing them is half the work.
+
+use std::ops::Range;
+
+use super::{Failure, Machine, compute::Lane, part};
+use crate::{
+    codelet::{Frame, Kind},
+    executable::ComputeSet,
+    sanitize::Finding,
+};
+
+impl ComputeSet {
+    /// Whether each tile has one vertex of one codelet, which takes all the workers and costs the same every time.
+    pub(super) fn can_repeat(&self) -> bool {
+        let [codelet] = &self.codelets[..] else { return false };
+        let is_alone = self.vertices.len() == self.tiles.len() && codelet.definition.kind() != Kind::Worker;
+        is_alone && codelet.variant().has_fixed_cost()
+    }
+}
+
+impl Machine {
+    /// The set must be one that [can repeat](ComputeSet::can_repeat).
+    pub(super) fn repeat(&self, set: &ComputeSet, turns: Range<usize>, lane: &mut Lane) {
+        let target = &self.executable.target;
+        let variant = set.codelets[0].variant();
+        let needs_values = set.steers || !self.skips_values;
+        let staging = lane.staging();
+        let floats = self.floats.attach();
+        let mut operands = Vec::new();
+        let mut staged = &[][..];
+        for (_, work) in set.in_turn(turns) {
+            // SAFETY: it is this thread's own staging, which it filled last for these `staged` pieces.
+            unsafe { self.gather(set, work, staging, &mut staged) };
+            floats.turn_to(work.tile as usize);
+            let vertex = &set.vertices[work.vertices.start as usize];
+            // SAFETY: the operands are of one vertex, and are not used after it.
+            let operands =
+                unsafe { self.operands(part(&set.operands, &vertex.operands), staging, &mut operands) };
+            let frame = Frame::new(operands, part(&set.words, &vertex.words), target);
+            if let Err(error) = variant.run(frame.needing_values(needs_values).timed_before()) {
+                lane.tally.fail(Failure { tile: work.tile, codelet: 0, finding: Finding::Error(error) });
+            }
+            // SAFETY: as for the gathers.
+            unsafe { self.scatter(set, work, staging) };
+        }
+    }
+}
