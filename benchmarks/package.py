@@ -1,4 +1,4 @@
-"""Prints the table of docs/python.md. Install the package with `pip install .`, and `cargo build --release` first."""
+"""Prints the tables of docs/performance.md for Python. Install the package with `pip install .`, and `cargo build --release` first."""
 
 import argparse
 import statistics
@@ -12,7 +12,7 @@ import ipusim as ipu
 import numpy as np
 
 from measure import Track, fastest
-from workloads import HERE, RACES
+from workloads import HERE, RACES, Workload, minilm, resnet50, training
 
 IMPORT = "import time; start = time.perf_counter(); import ipusim; print(time.perf_counter() - start)"
 
@@ -46,6 +46,16 @@ def race(name: str, track: Track) -> None:
     print(f"| {name} | {ours:.3f} s | {command:.3f} s | {ours / command:.2f}× |", flush=True)
 
 
+def later_run(name: str, workload: Workload) -> None:
+    """Both sides have the model loaded, and have run it before."""
+    engine = ipu.compile(workload.program, workload.inputs)
+    engine.run()
+    infer = workload.loaded or workload.native
+    # onnxruntime's threads spin for a while after a run, so the two do not take turns.
+    (ours,), (theirs,) = fastest(engine.run), fastest(lambda: infer(workload.inputs))
+    print(f"| {name} | {ours:.3f} s | {theirs:.3f} s | {ours / theirs:.1f}× |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help="the workloads to measure (default: all)")
@@ -57,6 +67,10 @@ def main() -> None:
         for label, make in RACES.items():
             if not options.only or make.__name__ in options.only:
                 race(label, Track(options.binary.resolve(), Path(scratch, make.__name__), make()))
+    print("\n| Workload | A later run | Native, alone | Ratio |\n|---|---|---|---|")
+    for label, make in RACES.items():
+        if make in (training, minilm, resnet50) and (not options.only or make.__name__ in options.only):
+            later_run(label, make())
 
 
 if __name__ == "__main__":

@@ -86,3 +86,29 @@ fn wrong_usage_has_status_2() {
 fn completions_know_the_options() {
     assert!(Folder::new().ok("completions bash").contains("--max-supersteps"));
 }
+
+#[test]
+fn timing_only_gives_the_full_runs_cycles_and_no_outputs() {
+    // The branch and the lookups depend on computed values, and the product does not.
+    let folder = Folder::with_program(
+        "x = input('x', 'float32', [64, 64], default = random())
+rows = cast(abs(matmul(x, x)[0]) * 9, 'uint32') % 64
+found = multi_slice(x, rows)
+if_then(greater(reduce(found, 'add'), 0), lambda: scaled_add(x, matmul(found, x), 1))
+output('y', softmax(matmul(x, x)))",
+    );
+    let [full, quick] =
+        ["", " --timing-only"].map(|flag| folder.json(&format!("run program.star --tiles 16{flag}")));
+    assert_eq!([&quick["cycles"], &quick["memory"]], [&full["cycles"], &full["memory"]]);
+    assert_eq!(folder.call("run program.star --timing-only -o out".split(' ')).status.code(), Some(2));
+}
+
+#[test]
+fn the_seed_decides_what_is_drawn() {
+    let folder = Folder::with_program("output('y', uniform([100]))");
+    let [first, again, other] = ["1", "1 --threads 1", "2"].map(|seed| {
+        folder.ok(&format!("run program.star -o out --seed {seed}"));
+        folder.load::<f32>("out/y.npy").1
+    });
+    assert!(first == again && first != other);
+}

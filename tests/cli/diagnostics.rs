@@ -124,3 +124,15 @@ fn wrong_streams_and_functions_are_explained() {
         "fuse(lambda t: read_stream('items', 'float32', []), x)",
     ]));
 }
+
+#[test]
+fn traps_and_mistakes_of_arithmetic_are_explained() {
+    insta::assert_snapshot!(diagnostics(&[
+        "output('y', floating_point(lambda: log(x - x - 1), trap = True))",
+        "output('y', floating_point(lambda: cast(x - x + 1e6, 'float16'), trap = True))",
+        "floating_point(lambda: x, overflow = 'saturated')",
+        "uniform([4], low = 1, high = 0)",
+        "dropout(x, 1.5)",
+        "matmul(cast(x, 'float8_e4m3fnuz'), cast(x.transpose(), 'float8_e4m3fnuz'))",
+    ]));
+}

@@ -25,7 +25,7 @@
 //! let y = call("tanh", vec![x])?;
 //! call("output", vec!["y".into(), y])?;
 //! assert_eq!(builder.finish().outputs[0].name(), "y");
-//! assert_eq!(function("cast").unwrap().to_string(), "cast(t: tensor, dtype: dtype) -> tensor");
+//! assert_eq!(function("cast").unwrap().to_string(), "cast(t: tensor, dtype: dtype, scale: int = 0) -> tensor");
 //! # Ok::<(), ipusim::Error>(())
 //! ```
 //!

@@ -64,7 +64,7 @@ impl Encoding {
         let value = f64::from(magnitude - (doublings << width)) * power_of_two(least_power + doublings);
         match bits {
             Self::NAN => f32::NAN,
-            SIGN.. => -value as f32,
+            _ if bits > SIGN => -value as f32,
             _ => value as f32,
         }
     }

@@ -34,6 +34,7 @@ __all__ = [
     "average_pool",
     "average_pool_grad",
     "batch_norm",
+    "bernoulli",
     "bitwise_and",
     "bitwise_not",
     "bitwise_or",
@@ -67,6 +68,7 @@ __all__ = [
     "cumsum",
     "cycle_stamp",
     "div",
+    "dropout",
     "dynamic_slice",
     "dynamic_update",
     "equal",
@@ -76,6 +78,7 @@ __all__ = [
     "exp2",
     "expm1",
     "fill",
+    "floating_point",
     "floor",
     "function",
     "fuse",
@@ -116,6 +119,7 @@ __all__ = [
     "multi_slice",
     "multi_update",
     "neg",
+    "normal",
     "not_equal",
     "on_ipu",
     "on_tiles",
@@ -157,6 +161,7 @@ __all__ = [
     "scope",
     "select",
     "sequence_slice",
+    "set_seed",
     "shift_left",
     "shift_right",
     "sigmoid",
@@ -183,6 +188,8 @@ __all__ = [
     "tile_mapping",
     "top_k",
     "trunc",
+    "truncated_normal",
+    "uniform",
     "variable",
     "write_stream",
 ]
@@ -197,6 +204,10 @@ class Tensor(Operators):
     @property
     def dtype(self) -> numpy.dtype[Any]:
         """The element type."""
+
+    @property
+    def scale(self) -> int:
+        """The power of two that multiplies the values of 8-bit floats, and otherwise 0."""
 
     @property
     def rank(self) -> int:
@@ -246,6 +257,9 @@ class Tensor(Operators):
 
     def reinterpret(self, dtype: DTypeLike) -> Tensor:
         """The same bits as another type of the same size."""
+
+    def with_scale(self, scale: Integer) -> Tensor:
+        """The same 8-bit floats, standing for their values times `2**scale`."""
 
     def broadcast(self, n: Integer, dim: Integer) -> Tensor:
         """Repeats the tensor `n` times along `dim`, as `numpy.tile` does."""
@@ -634,8 +648,8 @@ def clamp(x: Tensor, low: Tensor | Number, high: Tensor | Number) -> Tensor:
 def fuse(body: Callable[..., object], *tensors: Tensor) -> Tensor:
     """Computes `body(*tensors)`, which is element-wise, with one vertex on each tile and no temporaries."""
 
-def cast(t: Tensor, dtype: DTypeLike) -> Tensor:
-    """Converts the elements. Floats become integers by truncating and saturating, and anything but zero is true."""
+def cast(t: Tensor, dtype: DTypeLike, scale: Integer = 0) -> Tensor:
+    """Converts the elements. Floats become integers by truncating and saturating, and anything but zero is true. 8-bit floats hold `t / 2**scale`, saturating, and keep their scale."""
 
 def fill(t: Tensor, value: Number) -> None:
     """Sets every element of `t`, in place."""
@@ -643,7 +657,7 @@ def fill(t: Tensor, value: Number) -> None:
 def scaled_add(a: Tensor, b: Tensor, scale: Number = 1) -> None:
     """`a += scale * b`, in place."""
 
-def reduce(t: Tensor, op: Literal["add", "mul", "max", "min"], dims: Sequence[Integer] | Integer | None = None) -> Tensor:
+def reduce(t: Tensor, op: Literal["add", "mul", "max", "min"], dims: Sequence[Integer] | Integer | None = None, *, planner: Literal["poplibs", "quickest"] = "poplibs") -> Tensor:
     """Joins the elements along `dims`, or along all dimensions, and drops those."""
 
 def softmax(t: Tensor, dim: Integer | None = None) -> Tensor:
@@ -652,17 +666,43 @@ def softmax(t: Tensor, dim: Integer | None = None) -> Tensor:
 def layer_norm(t: Tensor, scale: Tensor, bias: Tensor, epsilon: Number = 1e-5) -> Tensor:
     """`(t - mean) / sqrt(variance + epsilon) * scale + bias`, over the dimensions that `scale` and `bias` have."""
 
-def matmul(a: Tensor, b: Tensor, partials: DTypeLike = "float32", *, available_memory_proportion: Number = 0.6, plan: Text | None = None, unrounded: bool = False) -> Tensor:
+def matmul(a: Tensor, b: Tensor, partials: DTypeLike = "float32", *, available_memory_proportion: Number = 0.6, plan: Text | None = None, unrounded: bool = False, planner: Literal["poplibs", "quickest"] = "poplibs") -> Tensor:
     """The matrix product, as `numpy.matmul`. An `unrounded` one has the type of its partials."""
 
-def plan_matmul(dtype: DTypeLike, a_shape: Sequence[Integer] | Integer, b_shape: Sequence[Integer] | Integer, partials: DTypeLike = "float32", *, available_memory_proportion: Number = 0.6) -> str:
+def plan_matmul(dtype: DTypeLike, a_shape: Sequence[Integer] | Integer, b_shape: Sequence[Integer] | Integer, partials: DTypeLike = "float32", *, available_memory_proportion: Number = 0.6, planner: Literal["poplibs", "quickest"] = "poplibs") -> str:
     """The plan that `matmul` would follow, as text to print or to edit."""
 
-def create_matmul_lhs(name: Text, dtype: DTypeLike, a_shape: Sequence[Integer] | Integer, b_shape: Sequence[Integer] | Integer, partials: DTypeLike = "float32", *, available_memory_proportion: Number = 0.6, plan: Text | None = None) -> Tensor:
+def create_matmul_lhs(name: Text, dtype: DTypeLike, a_shape: Sequence[Integer] | Integer, b_shape: Sequence[Integer] | Integer, partials: DTypeLike = "float32", *, available_memory_proportion: Number = 0.6, plan: Text | None = None, planner: Literal["poplibs", "quickest"] = "poplibs") -> Tensor:
     """A variable that is laid out to be the left operand of a product."""
 
-def create_matmul_rhs(name: Text, dtype: DTypeLike, a_shape: Sequence[Integer] | Integer, b_shape: Sequence[Integer] | Integer, partials: DTypeLike = "float32", *, available_memory_proportion: Number = 0.6, plan: Text | None = None) -> Tensor:
+def create_matmul_rhs(name: Text, dtype: DTypeLike, a_shape: Sequence[Integer] | Integer, b_shape: Sequence[Integer] | Integer, partials: DTypeLike = "float32", *, available_memory_proportion: Number = 0.6, plan: Text | None = None, planner: Literal["poplibs", "quickest"] = "poplibs") -> Tensor:
     """A variable that is laid out to be the right operand of a product."""
+
+@overload
+def floating_point(body: Callable[[], _T], stochastic_rounding: bool = False, overflow: Literal["inf", "saturate", "nan"] = "inf", trap: bool = False) -> _T:
+    """Calls `body` with the tiles' float controls set so, and returns its result."""
+
+@overload
+def floating_point(*, stochastic_rounding: bool = False, overflow: Literal["inf", "saturate", "nan"] = "inf", trap: bool = False) -> AbstractContextManager[None]:
+    """Calls `body` with the tiles' float controls set so, and returns its result."""
+
+def uniform(shape: Sequence[Integer] | Integer, dtype: DTypeLike = "float32", low: Number = 0, high: Number = 1) -> Tensor:
+    """Floats, halves or `int32`s from `low` up to `high`, drawn anew each time that the step runs."""
+
+def normal(shape: Sequence[Integer] | Integer, dtype: DTypeLike = "float32", mean: Number = 0, std: Number = 1) -> Tensor:
+    """Floats or halves from a normal distribution."""
+
+def truncated_normal(shape: Sequence[Integer] | Integer, dtype: DTypeLike = "float32", mean: Number = 0, std: Number = 1, bound: Number = 2) -> Tensor:
+    """The same, within `bound` standard deviations of the mean."""
+
+def bernoulli(shape: Sequence[Integer] | Integer, dtype: DTypeLike = "float32", probability: Number = 0.5) -> Tensor:
+    """Floats, halves or `int32`s that are 1 with this probability, and otherwise 0."""
+
+def dropout(t: Tensor, rate: Number) -> Tensor:
+    """Zeroes each element with the probability `rate`, and scales the others by `1 / (1 - rate)`."""
+
+def set_seed(seed: Tensor, modifier: Integer = 0) -> None:
+    """Seeds the workers' generators from two `uint32`s. The same seed and modifier give the same draws again."""
 
 def max_pool(x: Tensor, kernel: Sequence[Integer] | Integer, strides: Sequence[Integer] | Integer | None = None, pads: Sequence[Integer] | Integer | None = None, dilations: Sequence[Integer] | Integer | None = None, *, ceil_mode: bool = False) -> Tensor:
     """The greatest element of each window of `x`, which is `[batch, channels, …]`, as ONNX's MaxPool."""
@@ -748,46 +788,46 @@ def conv_integer(x: Tensor, w: Tensor, x_zero: Tensor | None = None, w_zero: Ten
 def matmul_integer(a: Tensor, b: Tensor, a_zero: Tensor | None = None, b_zero: Tensor | None = None) -> Tensor:
     """`matmul` of 8-bit operands less their zero points, in exact `int32`. Each row or column may have its own."""
 
-def multi_slice(table: Tensor, indices: Tensor, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None) -> Tensor:
+def multi_slice(table: Tensor, indices: Tensor, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None, planner: Literal["poplibs", "quickest"] = "poplibs") -> Tensor:
     """Rows of a table: `[D, E]` and `[L]` give `[L, E]`. With a table for each group, `[G, D, E]` and `[G, L]` give `[G, L, E]`."""
 
-def multi_update(table: Tensor, updates: Tensor, indices: Tensor, op: Literal["set", "add", "max", "min", "mul"] = "set", scale: Tensor | Number = 1, *, partials: DTypeLike | None = None, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None) -> None:
+def multi_update(table: Tensor, updates: Tensor, indices: Tensor, op: Literal["set", "add", "max", "min", "mul"] = "set", scale: Tensor | Number = 1, *, partials: DTypeLike | None = None, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None, planner: Literal["poplibs", "quickest"] = "poplibs") -> None:
     """Combines `updates` with rows of a table, in place."""
 
 def grouped_gather_scatter(attribute: Text, operand: Tensor, indices: Tensor) -> Tensor:
     """The grouped gather or summing scatter that an attribute such as `\"v0 gather half G D E L\"` describes."""
 
-def dynamic_slice(t: Tensor, offsets: Tensor, dims: Sequence[Integer] | Integer, sizes: Sequence[Integer] | Integer, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None) -> Tensor:
+def dynamic_slice(t: Tensor, offsets: Tensor, dims: Sequence[Integer] | Integer, sizes: Sequence[Integer] | Integer, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None, planner: Literal["poplibs", "quickest"] = "poplibs") -> Tensor:
     """The window with `sizes` in `dims`, from `offsets` on. It wraps at the end of each dimension."""
 
-def dynamic_update(t: Tensor, s: Tensor, offsets: Tensor, dims: Sequence[Integer] | Integer, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None) -> None:
+def dynamic_update(t: Tensor, s: Tensor, offsets: Tensor, dims: Sequence[Integer] | Integer, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None, planner: Literal["poplibs", "quickest"] = "poplibs") -> None:
     """Writes `s` over a window of `t`, in place."""
 
-def gather(input: Tensor, indices: Tensor, index_vector_dim: Integer, offset_dims: Sequence[Integer] | Integer, slice_sizes: Sequence[Integer] | Integer, collapsed_slice_dims: Sequence[Integer] | Integer, start_index_map: Sequence[Integer] | Integer, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None) -> Tensor:
+def gather(input: Tensor, indices: Tensor, index_vector_dim: Integer, offset_dims: Sequence[Integer] | Integer, slice_sizes: Sequence[Integer] | Integer, collapsed_slice_dims: Sequence[Integer] | Integer, start_index_map: Sequence[Integer] | Integer, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None, planner: Literal["poplibs", "quickest"] = "poplibs") -> Tensor:
     """XLA's Gather."""
 
-def take(input: Tensor, indices: Tensor, axis: Integer = 0, max_elements_per_tile: Integer = 65535, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, plan: EmbeddingPlan | None = None) -> Tensor:
+def take(input: Tensor, indices: Tensor, axis: Integer = 0, max_elements_per_tile: Integer = 65535, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, plan: EmbeddingPlan | None = None, planner: Literal["poplibs", "quickest"] = "poplibs") -> Tensor:
     """`numpy.take`, and ONNX's Gather."""
 
-def create_gather_input(name: Text, dtype: DTypeLike, shape: Sequence[Integer] | Integer, axis: Integer, lookups: Integer, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None) -> Tensor:
+def create_gather_input(name: Text, dtype: DTypeLike, shape: Sequence[Integer] | Integer, axis: Integer, lookups: Integer, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None, planner: Literal["poplibs", "quickest"] = "poplibs") -> Tensor:
     """A variable that is laid out to be the input of `take`."""
 
-def gather_elements(data: Tensor, indices: Tensor, axis: Integer = 0, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None) -> Tensor:
+def gather_elements(data: Tensor, indices: Tensor, axis: Integer = 0, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None, planner: Literal["poplibs", "quickest"] = "poplibs") -> Tensor:
     """ONNX's GatherElements."""
 
-def gather_nd(data: Tensor, indices: Tensor, batch_dims: Integer = 0, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None) -> Tensor:
+def gather_nd(data: Tensor, indices: Tensor, batch_dims: Integer = 0, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None, planner: Literal["poplibs", "quickest"] = "poplibs") -> Tensor:
     """ONNX's GatherND."""
 
-def scatter_elements(data: Tensor, indices: Tensor, updates: Tensor, axis: Integer = 0, op: Literal["set", "add", "max", "min", "mul"] = "set", *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None) -> Tensor:
+def scatter_elements(data: Tensor, indices: Tensor, updates: Tensor, axis: Integer = 0, op: Literal["set", "add", "max", "min", "mul"] = "set", *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None, planner: Literal["poplibs", "quickest"] = "poplibs") -> Tensor:
     """ONNX's ScatterElements. It returns a changed copy."""
 
-def scatter_nd(data: Tensor, indices: Tensor, updates: Tensor, op: Literal["set", "add", "max", "min", "mul"] = "set", *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None) -> Tensor:
+def scatter_nd(data: Tensor, indices: Tensor, updates: Tensor, op: Literal["set", "add", "max", "min", "mul"] = "set", *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None, planner: Literal["poplibs", "quickest"] = "poplibs") -> Tensor:
     """ONNX's ScatterND. It returns a changed copy."""
 
-def scatter_data_grad(grad: Tensor, indices: Tensor, axis: Integer = 0, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None) -> Tensor:
+def scatter_data_grad(grad: Tensor, indices: Tensor, axis: Integer = 0, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None, planner: Literal["poplibs", "quickest"] = "poplibs") -> Tensor:
     """`grad`, with zeros where `scatter_elements` wrote."""
 
-def scatter_update_grad(grad: Tensor, indices: Tensor, axis: Integer = 0, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None) -> Tensor:
+def scatter_update_grad(grad: Tensor, indices: Tensor, axis: Integer = 0, *, out_of_range: Literal["error", "skip", "remap", "clamp"] = "error", available_memory_proportion: Number = 0.6, max_elements_per_tile: Integer = 65535, plan: EmbeddingPlan | None = None, planner: Literal["poplibs", "quickest"] = "poplibs") -> Tensor:
     """`grad` where each update of `scatter_elements` was written."""
 
 def sequence_slice(source: Tensor, destination: Tensor, lengths: Tensor, source_offsets: Tensor, destination_offsets: Tensor, zero_unused: bool = False) -> None:
@@ -796,7 +836,7 @@ def sequence_slice(source: Tensor, destination: Tensor, lengths: Tensor, source_
 def packed_data_block(inputs: Sequence[Sequence[Tensor]], result_offsets: Tensor, result_lengths: Tensor, max_sequence_lengths: Sequence[Integer] | Integer, result_size: Integer, callback_batch_size: Integer, callback: Callable[..., object]) -> Tensor:
     """Runs `callback` over padded batches of packed sequences. Each input is `(data, offsets, lengths)`."""
 
-def plan_embedding(dtype: DTypeLike, table_shape: Sequence[Integer] | Integer, lookups: Integer, *, used_for_slice: bool = True, update: Literal["set", "add", "max", "min", "mul"] | None = "add", partials: DTypeLike | None = None, available_memory_proportion: Number = 0.6, group_split: Integer | None = None, row_split: Integer | None = None, column_split: Integer | None = None, lookup_split: Integer | None = None, serial_split: Integer | None = None) -> EmbeddingPlan:
+def plan_embedding(dtype: DTypeLike, table_shape: Sequence[Integer] | Integer, lookups: Integer, *, used_for_slice: bool = True, update: Literal["set", "add", "max", "min", "mul"] | None = "add", partials: DTypeLike | None = None, available_memory_proportion: Number = 0.6, group_split: Integer | None = None, row_split: Integer | None = None, column_split: Integer | None = None, lookup_split: Integer | None = None, serial_split: Integer | None = None, planner: Literal["poplibs", "quickest"] = "poplibs") -> EmbeddingPlan:
     """A plan for lookups in a table, to print, share or pin. Any split that is given is kept."""
 
 def create_sliceable_tensor(name: Text, plan: EmbeddingPlan) -> Tensor:
@@ -808,17 +848,17 @@ def create_slice_tensor(name: Text, plan: EmbeddingPlan) -> Tensor:
 def create_indices_tensor(name: Text, plan: EmbeddingPlan) -> Tensor:
     """A variable for the plan's indices, as `uint32`."""
 
-def sparse_input(name: Text, dtype: DTypeLike, batch: Integer, max_density: Number | None = None, *, default: RandomSparse | SparseMatrix | None = None, available_memory_proportion: Number = 0.6, shared_buckets: bool = True) -> SparseTensor:
-    """Weights from the Matrix Market file that is bound to `name`. With `max_density`, any pattern up to that density fits."""
+def sparse_input(name: Text, dtype: DTypeLike, batch: Integer, max_density: Number | None = None, *, default: RandomSparse | SparseMatrix | None = None, static: bool = False, block: Integer = 1, planner: Literal["poplibs", "quickest"] = "poplibs", available_memory_proportion: Number = 0.6, shared_buckets: bool = True, do_grad_a_pass: bool = True, do_grad_w_pass: bool = False) -> SparseTensor:
+    """Weights from the Matrix Market file that is bound to `name`, in square blocks of side `block`. With `max_density`, any pattern up to that density fits. With `static`, the pattern is compiled in."""
 
-def sparse_variable(name: Text, dtype: DTypeLike, shape: Sequence[Integer] | Integer, batch: Integer, max_density: Number, *, available_memory_proportion: Number = 0.6, shared_buckets: bool = True) -> SparseTensor:
-    """Weights that hold nothing yet, with room for any pattern up to `max_density`."""
+def sparse_variable(name: Text, dtype: DTypeLike, shape: Sequence[Integer] | Integer, batch: Integer, max_density: Number | None = None, *, like: RandomSparse | SparseMatrix | None = None, static: bool = False, block: Integer = 1, planner: Literal["poplibs", "quickest"] = "poplibs", available_memory_proportion: Number = 0.6, shared_buckets: bool = True, do_grad_a_pass: bool = True, do_grad_w_pass: bool = False) -> SparseTensor:
+    """Weights that hold nothing yet, with room for any pattern up to `max_density`, or else for that of the matrix `like`."""
 
-def sparse_view(pattern: Tensor, values: Tensor, shape: Sequence[Integer] | Integer, batch: Integer, max_density: Number, *, available_memory_proportion: Number = 0.6, shared_buckets: bool = True) -> SparseTensor:
+def sparse_view(pattern: Tensor, values: Tensor, shape: Sequence[Integer] | Integer, batch: Integer, max_density: Number, *, block: Integer = 1, planner: Literal["poplibs", "quickest"] = "poplibs", available_memory_proportion: Number = 0.6, shared_buckets: bool = True, do_grad_a_pass: bool = True, do_grad_w_pass: bool = False) -> SparseTensor:
     """Dense tensors, seen as the `pattern` and the `values` of weights that are planned so."""
 
-def random_sparse(shape: Sequence[Integer] | Integer, density: Number, seed: Integer | None = None) -> RandomSparse:
-    """A matrix with scattered entries, for the `default` of a sparse input."""
+def random_sparse(shape: Sequence[Integer] | Integer, density: Number, seed: Integer | None = None, *, block: Integer = 1) -> RandomSparse:
+    """A matrix with scattered entries, or full square blocks of them, for the `default` of a sparse input."""
 
 def sparse_matmul(r: SparseTensor, s: Tensor) -> Tensor:
     """`R·S`: `[Y, Z]` gives `[X, Z]`."""

@@ -131,7 +131,7 @@ impl<const SCALE: usize> Walk<'_, SCALE> {
                 16 => self.outer::<16>(axes, tile, spread, flat),
                 32 => self.outer::<32>(axes, tile, spread, flat),
                 64 => self.outer::<64>(axes, tile, spread, flat),
-                VECTOR..128 => self.outer::<SHORT>(axes, tile, spread, flat),
+                run if (VECTOR..128).contains(&run) => self.outer::<SHORT>(axes, tile, spread, flat),
                 _ => self.outer::<ANY>(axes, tile, spread, flat),
             }
         }

@@ -293,11 +293,12 @@ fn indexing(op: &str, grid: Grid) -> Vec<Workload> {
 fn gather() -> Family {
     let shapes = "32 to 32,768 rows of 16 to 512 floats, from 16 to 4096";
     Family::new("Gather", shapes, "The exchange's set-up, on the smallest", indexing("gather", GATHERS))
+        .with_quickest()
 }
 
 fn scatter() -> Family {
     let shapes = "16 to 4096 rows of 16 to 512 floats, into 32 to 32,768";
-    Family::new("Scatter-add", shapes, "Nothing", indexing("scatter", SCATTERS))
+    Family::new("Scatter-add", shapes, "Nothing", indexing("scatter", SCATTERS)).with_quickest()
 }
 
 /// A square sparse layer: its side, the inverse of its density, and the side of its blocks.

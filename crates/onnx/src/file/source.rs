@@ -50,12 +50,14 @@ impl Source {
         let start = self.reader.stream_position()?;
         self.reader.seek_relative(bytes.len() as i64)?;
         let file = self.reader.get_ref();
-        let outcomes = crew::share(bytes.chunks_mut(CHUNK_BYTES).enumerate(), |chunks| {
-            chunks
-                .map(|(number, chunk)| file.read_exact_at(chunk, start + (number * CHUNK_BYTES) as u64))
-                .collect()
-        });
-        outcomes.into_iter().collect::<io::Result<()>>()
+        let read = |(number, chunk): (usize, &mut [u8])| {
+            file.read_exact_at(chunk, start + (number * CHUNK_BYTES) as u64)
+        };
+        crew::share(bytes.chunks_mut(CHUNK_BYTES).enumerate(), |mut chunks| {
+            Iterator::try_for_each(&mut chunks, read)
+        })
+        .into_iter()
+        .collect()
     }
 
     /// Notes that `count` bytes have been passed, and buffers the next.

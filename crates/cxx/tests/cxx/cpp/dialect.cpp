@@ -73,9 +73,9 @@ struct Status : Vertex {
 };
 
 struct EightBits : Vertex {
-  Input<Vector<quarter>> in;
-  Output<float> out;
-  void compute() { *out = toFloat(in[0], unpackMetadata(in.getMetadata())); }
+  Vector<Input<Vector<quarter>>> in;
+  Output<unsigned> out;
+  void compute() { *out = in.size(); }
 };
 
 struct Products : Vertex {

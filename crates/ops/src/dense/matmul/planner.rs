@@ -23,9 +23,11 @@ const STEPS_IN_A_PASS: usize = 5;
 /// About the state of a product's vertex and of a sum's.
 const VERTEX_BYTES_IN_A_PASS: usize = 64;
 
+type Plans = FxHashMap<(Problem, Planner), MatMulPlan>;
+
 thread_local! {
     /// Layers of a model repeat a few shapes.
-    static PLANS: RefCell<(Target, FxHashMap<(Problem, Planner), MatMulPlan>)> = RefCell::default();
+    static PLANS: RefCell<(Target, Plans)> = RefCell::default();
 }
 
 /// Plans compare by these, in order.
