@@ -94,7 +94,7 @@ fn timing_only_gives_the_full_runs_cycles_and_no_outputs() {
         "x = input('x', 'float32', [64, 64], default = random())
 rows = cast(abs(matmul(x, x)[0]) * 9, 'uint32') % 64
 found = multi_slice(x, rows)
-if_then(greater(reduce(found, 'add'), 0), lambda: scaled_add(x, matmul(found, x), 1))
+if_else(greater(reduce(found, 'add'), 0), lambda: scaled_add(x, matmul(found, x), 1))
 output('y', softmax(matmul(x, x)))",
     );
     let [full, quick] =
