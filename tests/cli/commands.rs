@@ -92,7 +92,7 @@ fn timing_only_gives_the_full_runs_cycles_and_no_outputs() {
     // The branch and the lookups depend on computed values, and the product does not.
     let folder = Folder::with_program(
         "x = input('x', 'float32', [64, 64], default = random())
-rows = cast(abs(matmul(x, x)[0]) * 9, 'uint32') % 64
+rows = rem(cast(abs(matmul(x, x)[0]) * 9, 'uint32'), 64)
 found = multi_slice(x, rows)
 if_else(greater(reduce(found, 'add'), 0), lambda: scaled_add(x, matmul(found, x), 1))
 output('y', softmax(matmul(x, x)))",

@@ -60,3 +60,25 @@ fn mistakes_are_explained() {
     let refuse = |source| Folder::with_program(source).refused("run program.star --ipus 2 --tiles 2");
     insta::assert_snapshot!(refusals.map(refuse).join("\n"));
 }
+
+#[test]
+fn the_scale_of_8_bit_floats_goes_with_them_or_is_refused() {
+    let scaled = "narrow = lambda: cast(constant([1.0, 2.0]), 'float8_e4m3fnuz', scale = -2)\n";
+    let folder = Folder::with_program(&format!(
+        "{scaled}output('padded', cast(pad(narrow(), [1, 0], value = 3), 'float32'))
+output('gathered', cast(all_gather([on_ipu(ipu, narrow) for ipu in range(2)])[1], 'float32'))
+pipeline(1, [narrow, lambda q: write_stream('piped', cast(q, 'float32'))])
+print_tensor('q', narrow())"
+    ));
+    let run = folder.call("run program.star --ipus 2 --tiles 4 -o out".split(' '));
+    assert_eq!(String::from_utf8_lossy(&run.stderr), "q (in units of 2^-2): [4.0, 8.0]\n");
+    let values = ["padded", "gathered", "piped"].map(|name| folder.load::<f32>(&format!("out/{name}.npy")).1);
+    assert_eq!(values, [&[3.0, 1.0, 2.0][..], &[1.0, 2.0, 1.0, 2.0], &[1.0, 2.0]]);
+
+    let store = "remote_store(remote_buffer('b', 'float8_e4m3fnuz', 1, [2]), constant(0), narrow())";
+    assert!(
+        Folder::with_program(&format!("{scaled}{store}"))
+            .refused("run program.star")
+            .contains("with_scale(-2)")
+    );
+}

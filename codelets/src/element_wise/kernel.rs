@@ -4,7 +4,7 @@ use std::{array, cell::RefCell, slice};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use ipusim_core::{Bool, DType, Element, Result};
-use ipusim_sim::floats;
+use ipusim_sim::floats::{self, Exception};
 
 use super::{
     ElementOp,
@@ -140,11 +140,24 @@ fn apply_in_blocks<T: Computable, Out: Number, const ARITY: usize>(
         } else {
             let results = &mut cast_slice_mut(results)[..out.len()];
             compute(op, operands, results)?;
+            if T::DTYPE == DType::Float16 && !floats::controls().is_ieee() {
+                keep_finite(operands.map(cast_slice), cast_slice_mut(results));
+            }
             floats::relocate(results, out, out.len());
             T::Wide::narrow(results, out);
         }
     }
     Ok(())
+}
+
+/// A function of halves, such as `exp`, may overflow even a float. It is for the controls to say what that becomes.
+#[cold]
+fn keep_finite<const ARITY: usize>(operands: [&[f32]; ARITY], results: &mut [f32]) {
+    for (at, result) in results.iter_mut().enumerate().filter(|(_, result)| result.is_infinite()) {
+        if Exception::of(operands.map(|operand| operand[at]), *result) == Some(Exception::Overflow) {
+            *result = f32::MAX.copysign(*result);
+        }
+    }
 }
 
 /// Selects without widening, so that every bit of the chosen element is kept.

@@ -91,10 +91,17 @@ impl Ring {
         op(graph, "all_gather", |op| {
             let first = self.check(op, tensors)?;
             let shape = [&[tensors.len()], first.shape()].concat();
-            let buffers = Buffers::new(op, self, first.dtype(), tensors.len() * first.len())?;
-            self.each(op, |op, member| fill(op, &tensors[member], &buffers.chunk(member)?))?;
+            tensors.iter().try_for_each(|tensor| first.check_same_scale(tensor, "gather"))?;
+            let buffers =
+                Buffers::new(op, self, first.float8_as_bytes().dtype(), tensors.len() * first.len())?;
+            self.each(op, |op, member| {
+                fill(op, &tensors[member].float8_as_bytes(), &buffers.chunk(member)?)
+            })?;
             buffers.share(op)?;
-            self.each(op, |op, member| deliver(op, "all_gather", &buffers.data[member], &shape, None))
+            self.each(op, |op, member| {
+                deliver(op, "all_gather", &buffers.data[member], &shape, None)?
+                    .reinterpret_like(&tensors[member])
+            })
         })
     }
 

@@ -97,6 +97,18 @@ fn sparse_products_of_halves_round_at_random_too() -> Result<()> {
 }
 
 #[test]
+fn a_function_that_outgrows_even_a_float_saturates() -> Result<()> {
+    let values = sanitized(|graph| {
+        let x = graph.constant(Array::from([12.0_f32, 90.0, f32::INFINITY]).cast(Float16)?)?;
+        ops::floating_point(graph, FloatControls::default().overflow(Overflow::Saturate), |graph| {
+            ops::exp(graph, &x)
+        })
+    })?;
+    assert_eq!(values, [65504.0, 65504.0, f64::INFINITY]);
+    Ok(())
+}
+
+#[test]
 fn controls_come_back_after_each_body() -> Result<()> {
     let saturating = FloatControls::default().overflow(Overflow::Saturate);
     let values = sanitized(|graph| {

@@ -60,7 +60,7 @@ impl Graph {
             let add = |graph: &mut Self| {
                 graph.add_variable(&name, result.dtype(), result.shape(), VariableKind::Input)
             };
-            let input = self.on_ipu(chip, add)?;
+            let input = self.on_ipu(chip, add)?.reinterpret_like(result)?;
             self.copy(result, &input).map(|()| input)
         };
         results.iter().map(pass).collect()

@@ -96,6 +96,13 @@ impl Graph {
     }
 
     fn transfer(&mut self, buffer: RemoteBuffer, rows: &Tensor, data: &Tensor, stores: bool) -> Result<()> {
+        if data.scale() != 0 {
+            return Err(Error::new(
+                Code::TypeMismatch,
+                "a remote buffer holds the bits of 8-bit floats, and not their scale",
+            )
+            .help(format!("move `t.with_scale(0)`, and read it back `with_scale({})`", data.scale())));
+        }
         self.check_streamable(rows)?;
         if rows.dtype().is_float() || rows.dtype() == DType::Bool {
             let message = format!("the number of a row is an integer, not {}", rows.dtype());

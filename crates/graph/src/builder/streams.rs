@@ -61,7 +61,11 @@ impl Graph {
     pub fn print_tensor(&mut self, label: &str, tensor: &Tensor) -> Result<()> {
         self.attributed("print_tensor", |graph| {
             graph.check_streamable(tensor)?;
-            graph.append(Action::Print { label: label.to_owned(), tensor: tensor.clone() })
+            let label = match tensor.scale() {
+                0 => label.to_owned(),
+                scale => format!("{label} (in units of 2^{scale})"),
+            };
+            graph.append(Action::Print { label, tensor: tensor.clone() })
         })
     }
 

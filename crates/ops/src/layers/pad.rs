@@ -45,9 +45,14 @@ pub fn pad(
             Some(value) => {
                 common_type(x, value)?;
                 ensure!(value.len() == 1, ShapeMismatch, "`value` is {:?}, not one element", value.shape());
-                Some(value.reshape(&[])?)
+                let value = value.reshape(&[])?;
+                Some(if value.scale() == x.scale() {
+                    value
+                } else {
+                    crate::cast_scaled(op, &value, x.dtype(), x.scale())?
+                })
             }
-            None => Some(op.named_constant("padding", Array::zeros(x.dtype(), &[])?)?),
+            None => Some(op.named_constant("padding", Array::zeros(x.dtype(), &[])?)?.reinterpret_like(x)?),
         };
         (0..rank).try_fold(x.clone(), |x, dim| {
             pad_along(&x, dim, [pads[dim], pads[rank + dim]], mode, value.as_ref())

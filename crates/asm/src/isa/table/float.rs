@@ -32,6 +32,11 @@ fn clamp<const N: usize>(a: [f32; N], [low, high]: [f32; 2]) -> [f32; N] {
     a.map(|a| smaller(larger(a, low), high))
 }
 
+/// So that it is the half which overflows, as the float controls say.
+fn within_floats(function: fn(f32) -> f32) -> impl Fn(f32) -> f32 {
+    move |a| if a.is_finite() { function(a).min(f32::MAX) } else { function(a) }
+}
+
 fn sigmoid(a: f32) -> f32 {
     1.0 / (1.0 + expf(-a))
 }
@@ -159,8 +164,8 @@ const OTHERS: &[Form] = forms! { |cpu, op|
     Exponential f32log2(out d: Float, a: Float) { d = libm::log2f(a) }
     Tangent f32tanh(out d: Float, a: Float) { d = libm::tanhf(a) }
     Tangent f32sigm(out d: Float, a: Float) { d = sigmoid(a) }
-    HalfFunction f16v2exp(out d: Halves<2>, a: Halves<2>) { d = a.map(expf) }
-    HalfFunction f16v2exp2(out d: Halves<2>, a: Halves<2>) { d = a.map(exp2f) }
+    HalfFunction f16v2exp(out d: Halves<2>, a: Halves<2>) { d = a.map(within_floats(expf)) }
+    HalfFunction f16v2exp2(out d: Halves<2>, a: Halves<2>) { d = a.map(within_floats(exp2f)) }
     HalfFunction f16v2ln(out d: Halves<2>, a: Halves<2>) { d = a.map(libm::logf) }
     HalfFunction f16v2log2(out d: Halves<2>, a: Halves<2>) { d = a.map(libm::log2f) }
     HalfFunction f16v2sigm(out d: Halves<2>, a: Halves<2>) { d = a.map(sigmoid) }
