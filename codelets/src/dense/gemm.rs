@@ -40,28 +40,36 @@ impl Product<'_> {
         let (panel, _) = panel.as_chunks_mut::<VECTORS>();
         for first_term in self.terms.clone().step_by(PANEL_DEPTH) {
             let panel = &mut panel[..PANEL_DEPTH.min(self.terms.end - first_term)];
-            for (term, vectors) in (first_term..).zip(panel.iter_mut()) {
-                *vectors = load(simd, &self.b[term * self.columns + first_column..][..width]);
+            let mut done = 0;
+            let place = |first_row| Place { first_row, first_term, first_column, width };
+            // The first block fills the panel as it goes, so that its arithmetic hides the wait for `b`.
+            if rows >= BLOCK_ROWS && width == VECTORS * S::F32_LANES {
+                self.block::<S, BLOCK_ROWS, VECTORS, true>(simd, panel, place(0));
+                done = BLOCK_ROWS;
+            } else {
+                for (term, vectors) in (first_term..).zip(panel.iter_mut()) {
+                    *vectors = load(simd, &self.b[term * self.columns + first_column..][..width]);
+                }
             }
-            for first_row in (0..rows).step_by(BLOCK_ROWS) {
-                let place = Place { first_row, first_term, first_column, width };
+            for first_row in (done..rows).step_by(BLOCK_ROWS) {
+                let place = place(first_row);
                 match rows - first_row {
-                    1 => self.block::<S, 1, VECTORS>(simd, panel, place),
-                    2 => self.block::<S, 2, VECTORS>(simd, panel, place),
-                    3 => self.block::<S, 3, VECTORS>(simd, panel, place),
-                    4 => self.block::<S, 4, VECTORS>(simd, panel, place),
-                    5 => self.block::<S, 5, VECTORS>(simd, panel, place),
-                    _ => self.block::<S, BLOCK_ROWS, VECTORS>(simd, panel, place),
+                    1 => self.block::<S, 1, VECTORS, false>(simd, panel, place),
+                    2 => self.block::<S, 2, VECTORS, false>(simd, panel, place),
+                    3 => self.block::<S, 3, VECTORS, false>(simd, panel, place),
+                    4 => self.block::<S, 4, VECTORS, false>(simd, panel, place),
+                    5 => self.block::<S, 5, VECTORS, false>(simd, panel, place),
+                    _ => self.block::<S, BLOCK_ROWS, VECTORS, false>(simd, panel, place),
                 }
             }
         }
     }
 
     #[inline(always)]
-    fn block<S: Simd, const ROWS: usize, const VECTORS: usize>(
+    fn block<S: Simd, const ROWS: usize, const VECTORS: usize, const FILLS: bool>(
         &mut self,
         simd: S,
-        panel: &[[S::f32s; VECTORS]],
+        panel: &mut [[S::f32s; VECTORS]],
         Place { first_row, first_term, first_column, width }: Place,
     ) {
         let resume = self.accumulate || first_term > self.terms.start;
@@ -75,21 +83,30 @@ impl Product<'_> {
             }
         }
         // Terms go four at a time, so that finding each row is a small part of the work.
-        let (fours, rest) = panel.as_chunks::<4>();
+        let (fours, rest) = panel.as_chunks_mut::<4>();
+        let b = &self.b[first_term * self.columns + first_column..];
+        let columns = self.columns;
         let mut groups: [&[[f32; 4]]; ROWS] = [&[]; ROWS];
         for row in 0..ROWS {
             groups[row] = &factors[row].as_chunks().0[..fours.len()];
         }
-        for (group, four) in fours.iter().enumerate() {
+        for (group, four) in fours.iter_mut().enumerate() {
             for term in 0..4 {
+                if FILLS {
+                    four[term] = load(simd, &b[(4 * group + term) * columns..][..VECTORS * S::F32_LANES]);
+                }
+                let vectors = four[term];
                 for row in 0..ROWS {
-                    add_scaled(simd, &mut sums[row], groups[row][group][term], four[term]);
+                    add_scaled(simd, &mut sums[row], groups[row][group][term], vectors);
                 }
             }
         }
-        for (term, &vectors) in (4 * fours.len()..).zip(rest) {
+        for (term, vectors) in (4 * fours.len()..).zip(rest) {
+            if FILLS {
+                *vectors = load(simd, &b[term * columns..][..VECTORS * S::F32_LANES]);
+            }
             for row in 0..ROWS {
-                add_scaled(simd, &mut sums[row], factors[row][term], vectors);
+                add_scaled(simd, &mut sums[row], factors[row][term], *vectors);
             }
         }
         for row in 0..ROWS {
