@@ -344,7 +344,7 @@ fn tiles_that_run_ahead_give_what_they_would_in_step() -> Result<()> {
     let error = count_down(failing, 100, in_step).unwrap_err().to_string();
     assert!(error.contains("division by zero") && error.contains("tile 21"), "{error}");
     for threads in [1, 3] {
-        let options = EngineOptions::default().threads(threads);
+        let options = EngineOptions::default().threads(threads).profile(threads == 3);
         assert_eq!(count_down(start, 100, options.clone())?, expected);
         assert_eq!(count_down(failing, 100, options).unwrap_err().to_string(), error);
     }

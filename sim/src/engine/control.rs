@@ -256,7 +256,7 @@ impl<'run> Run<'_, 'run> {
             Time::on_device(target, part, vertices.end, vertices.compute_cycles)
         });
         if !trace.steps.is_empty() {
-            trace.record(number, spans, self.machine.tile_cycles(set), &tally.cycles_by_codelet);
+            trace.record(number, spans, tally.cycles_by_tile.iter().copied(), &tally.cycles_by_codelet);
             for (position, (codelet, usage)) in set.codelets.iter().zip(&tally.usages).enumerate() {
                 if let Some(routine) = codelet.routine {
                     let by_line = self.executable.images.routines[routine].cycles_by_line(&usage.counts);

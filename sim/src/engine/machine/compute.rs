@@ -6,7 +6,7 @@
 use std::{
     ops::Range,
     slice,
-    sync::{PoisonError, atomic::Ordering},
+    sync::{Arc, PoisonError, atomic::Ordering},
 };
 
 use ipusim_core::{Buffer, Result};
@@ -31,7 +31,9 @@ pub struct Tally {
     chips: SmallVec<[ChipTally; 1]>,
     /// For each of the compute set's codelets; empty unless profiling.
     pub cycles_by_codelet: Vec<u64>,
-    /// Likewise, for those that are routines.
+    /// Likewise, for each of its tiles.
+    pub cycles_by_tile: Arc<[u64]>,
+    /// Likewise, for the codelets that are routines.
     pub usages: Vec<Usage>,
     /// The failure on the lowest tile, so that it does not depend on the threads.
     pub failure: Option<Failure>,
@@ -80,7 +82,12 @@ impl Tally {
 
     /// A copy of its times.
     pub fn again(&self) -> Self {
-        Self { chips: self.chips.clone(), ..Self::default() }
+        Self {
+            chips: self.chips.clone(),
+            cycles_by_codelet: self.cycles_by_codelet.clone(),
+            cycles_by_tile: self.cycles_by_tile.clone(),
+            ..Self::default()
+        }
     }
 
     /// Finds what a chip's vertices came to.

@@ -80,7 +80,7 @@ pub struct Machine {
     clocks: Vec<AtomicU64>,
     /// The compute cycles of each tile of the last compute set; empty unless profiling.
     tile_cycles: Vec<AtomicU64>,
-    /// For each step that [can repeat](ComputeSet::can_repeat), what its first run came to. Empty if each run is watched.
+    /// For each step that [can repeat](ComputeSet::can_repeat), what its first run came to. Empty under the sanitizer.
     tallies: Vec<OnceLock<Tally>>,
     lead: Mutex<Lead>,
     /// The lowest tile that has failed in this compute set. Those above it need not run, and may be slow to fail.
@@ -111,12 +111,7 @@ impl Machine {
             lanes: (0..threads).map(lane).collect::<Result<_>>()?,
             clocks: (0..target.ipus).map(|_| AtomicU64::new(0)).collect(),
             tile_cycles: (0..profiled_tiles).map(|_| AtomicU64::new(0)).collect(),
-            tallies: executable
-                .steps
-                .iter()
-                .filter(|_| !sanitize && !profile)
-                .map(|_| OnceLock::new())
-                .collect(),
+            tallies: executable.steps.iter().filter(|_| !sanitize).map(|_| OnceLock::new()).collect(),
             lead: Mutex::default(),
             failed_tile: AtomicU32::new(u32::MAX),
             executable,
@@ -260,12 +255,16 @@ impl<'run> Running<'_, 'run> {
             self.machine.failed_tile.store(u32::MAX, Ordering::Relaxed);
             return total;
         }
-        kept.map(|kept| kept.get_or_init(|| total.again()).again()).unwrap_or(total)
-    }
-
-    /// The compute cycles of each tile of the compute set that has just run, when profiling.
-    pub fn tile_cycles(&self, set: &ComputeSet) -> impl Iterator<Item = u64> + Clone {
-        self.machine.tile_cycles[..set.tiles.len()].iter().map(|cycles| cycles.load(Ordering::Relaxed))
+        if let Some(tally) = earlier {
+            return tally.again();
+        }
+        if let Some(cycles) = self.machine.tile_cycles.get(..set.tiles.len()) {
+            total.cycles_by_tile = cycles.iter().map(|cycles| cycles.load(Ordering::Relaxed)).collect();
+        }
+        if let Some(kept) = kept {
+            kept.get_or_init(|| total.again());
+        }
+        total
     }
 
     pub fn copy(&self, copy: &'run CopyStep) {
