@@ -22,10 +22,12 @@ from onnx.backend.test.case.node import collect_testcases
 # Errors are allowed a test's own tolerance, and this many rounding errors of the largest finite result, in the type
 # that tiles compute in. The tests' own often allow a sum in only one order, or in `float64`.
 ROUNDINGS = 4
+# These hold one draw of NumPy's, which the standard does not ask of anyone else.
+DRAWS = re.compile(r"test_bernoulli.*|test_training_dropout(_default)?(_mask)?")
 
 
 class Outcome(NamedTuple):
-    verdict: Literal["passed", "refused", "wrong"]
+    verdict: Literal["passed", "random", "refused", "wrong"]
     reason: str = ""
 
 
@@ -34,6 +36,8 @@ def as_array(value: Any) -> NDArray[Any] | None:
     if isinstance(value, TensorProto):
         value = numpy_helper.to_array(value)
     is_tensor = isinstance(value, np.ndarray | np.generic)
+    if is_tensor and value.dtype.name.endswith("fnuz"):
+        return np.asarray(value).view("V1")
     return np.asarray(value) if is_tensor and value.dtype.isbuiltin == 1 and value.dtype.kind in "biuf" else None
 
 
@@ -67,6 +71,8 @@ def run(case: Any, flags: list[str], binary: Path, folder: Path) -> Outcome:
         return (
             Outcome("refused", diagnostic[0]) if diagnostic and done.returncode == 1 else Outcome("wrong", done.stderr)
         )
+    if DRAWS.fullmatch(case.name):
+        return Outcome("random")
     for info, wanted in zip(graph.output, outputs):
         if wanted is None:
             return Outcome("wrong", f"it ran, though no .npy file holds {info.name}")
@@ -92,8 +98,9 @@ def main() -> None:
         verdicts[verdict] += 1
         if verdict == "wrong" or (verdict == "refused" and options.refusals):
             print(f"{verdict}: {case.name}: {reason}", flush=True)
-    print("| Tests | Passed | Refused | Wrong |\n|---|---|---|---|")
-    print(f"| {len(cases):,} | {verdicts['passed']:,} | {verdicts['refused']:,} | {verdicts['wrong']:,} |")
+    print("| Tests | Passed | Random | Refused | Wrong |\n|---|---|---|---|---|")
+    counts = [len(cases), *(verdicts[verdict] for verdict in ("passed", "random", "refused", "wrong"))]
+    print("|", " | ".join(f"{count:,}" for count in counts), "|")
     sys.exit(verdicts["wrong"] > 0)
 
 
