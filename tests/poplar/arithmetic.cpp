@@ -18,7 +18,8 @@ using Format = QuarterMetadata::Format;
 constexpr std::size_t many = 8000;
 
 static Tensor mean(Graph &graph, const Tensor &x, program::Sequence &prog) {
-  const Tensor sum = popops::reduce(graph, popops::cast(graph, x.flatten(), FLOAT, prog), {0}, popops::Operation::ADD, prog);
+  const Tensor sum =
+      popops::reduce(graph, popops::cast(graph, x.flatten(), FLOAT, prog), {0}, popops::Operation::ADD, prog);
   return popops::div(graph, sum, float(x.numElements()), prog);
 }
 
@@ -49,7 +50,9 @@ static void draws(Trial &trial, Graph &graph, program::Sequence &prog) {
   const auto uniform = [&](const Tensor *from, unsigned modifier) {
     return poprand::uniform(graph, from, modifier, ones, FLOAT, 2, 4, prog);
   };
-  const auto shareEqual = [&](const Tensor &a, const Tensor &b) { return mean(graph, popops::eq(graph, a, b, prog), prog); };
+  const auto shareEqual = [&](const Tensor &a, const Tensor &b) {
+    return mean(graph, popops::eq(graph, a, b, prog), prog);
+  };
   EXPECT(mean(graph, uniform(nullptr, 0), prog), {}, {3}, 0.01);
   EXPECT(mean(graph, poprand::uniform(graph, &seed, 0, ones, INT, 1, 6, prog), prog), {}, {3.5}, 0.02);
   EXPECT(mean(graph, poprand::logUniform(graph, &seed, 0, ones, FLOAT, 1, M_E, prog), prog), {}, {M_E - 1}, 0.02);

@@ -32,7 +32,8 @@ void convertToDeviceType(Type type, const QuarterMetadata &metadata, ArrayRef<T>
 }
 
 template <typename T>
-void convertFromDeviceType(Type type, const QuarterMetadata &metadata, const void *source, std::vector<T> &destination) {
+void convertFromDeviceType(Type type, const QuarterMetadata &metadata, const void *source,
+                           std::vector<T> &destination) {
   for (std::size_t index = 0; index < destination.size(); ++index)
     destination[index] = static_cast<T>(ipusim::fromDevice(type, source, index, metadata));
 }

@@ -1,7 +1,7 @@
 // Random numbers, drawn on the tiles of `reference` and in its shape. The bits are not a chip's.
 //
-// With a `seed` of two `UNSIGNED_INT`s, the numbers follow from that and `seedModifier`, and the workers' generators are
-// left as they were. With a null one, they come from those generators.
+// With a `seed` of two `UNSIGNED_INT`s, the numbers follow from that and `seedModifier`, and the workers' generators
+// are left as they were. With a null one, they come from those generators.
 #pragma once
 
 #include <poplar/Graph.hpp>
@@ -28,9 +28,8 @@ poplar::Tensor normal(poplar::Graph &graph, const poplar::Tensor *seed, std::uin
                       poplar::program::Sequence &prog, const poplar::DebugContext &context = {});
 // Within `alpha` standard deviations of the mean.
 poplar::Tensor truncatedNormal(poplar::Graph &graph, const poplar::Tensor *seed, std::uint32_t seedModifier,
-                               const poplar::Tensor &reference, const poplar::Type &outType, double mean,
-                               double stdDev, double alpha, poplar::program::Sequence &prog,
-                               const poplar::DebugContext &context = {});
+                               const poplar::Tensor &reference, const poplar::Type &outType, double mean, double stdDev,
+                               double alpha, poplar::program::Sequence &prog, const poplar::DebugContext &context = {});
 
 // Keeps each element with `keepProbability`, and multiplies it by `scale`.
 poplar::Tensor dropout(poplar::Graph &graph, const poplar::Tensor *seed, std::uint32_t seedModifier,

@@ -8,7 +8,8 @@ namespace poplar {
 using ipusim::Internals;
 using ipusim::join;
 
-QuarterMetadata::QuarterMetadata(Format format, int scale) : binary_((format == Format::F143 ? 0x80 : 0) | (scale & 0x3f)) {
+QuarterMetadata::QuarterMetadata(Format format, int scale)
+    : binary_((format == Format::F143 ? 0x80 : 0) | (scale & 0x3f)) {
   if (getScale() != scale) throw type_error(join("a scale is from -32 to 31, not ", scale));
 }
 

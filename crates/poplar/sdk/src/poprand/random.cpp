@@ -49,9 +49,11 @@ Tensor logUniform(IPUSIM_SEEDED, const Tensor &reference, const Type &outType, d
   if (!(minVal >= 1 && maxVal >= minVal))
     refuse("logUniform", context, join("the range is from ", minVal, " to ", maxVal, ", but must start at 1 or more"));
   // What is even in the logarithm to one base is even in that to any.
-  const Tensor powers = uniform(graph, seed, seedModifier, reference, FLOAT, std::log(minVal), std::log(maxVal), prog, context);
+  const Tensor powers =
+      uniform(graph, seed, seedModifier, reference, FLOAT, std::log(minVal), std::log(maxVal), prog, context);
   namespace expr = popops::expr;
-  const expr::Clamp value(expr::Exp(expr::_1), expr::Const(static_cast<float>(minVal)), expr::Const(static_cast<float>(maxVal)));
+  const expr::Clamp value(expr::Exp(expr::_1), expr::Const(static_cast<float>(minVal)),
+                          expr::Const(static_cast<float>(maxVal)));
   Calls calls(graph, prog, context);
   return compute(calls, asType(value, FLOAT, outType), {powers});
 }
@@ -87,7 +89,8 @@ Tensor dropout(IPUSIM_SEEDED, const Tensor &input, const Tensor &reference, doub
 
 Tensor shapedDropout(IPUSIM_SEEDED, const Tensor &input, const Tensor &reference, double keepProbability, double scale,
                      Sequence &prog, const DebugContext &context) {
-  const Tensor mask = bernoulli(graph, seed, seedModifier, reference, input.elementType(), keepProbability, prog, context);
+  const Tensor mask =
+      bernoulli(graph, seed, seedModifier, reference, input.elementType(), keepProbability, prog, context);
   Calls calls(graph, prog, context);
   return calls.tensor("mul", {input, calls.tensor("mul", {mask, scale})});
 }
