@@ -22,10 +22,10 @@ def test_every_8_bit_float_widens_exactly(name: str, scale: int) -> None:
 @pytest.mark.parametrize("scale", [-7, 0, 5])
 def test_every_half_and_the_floats_beside_it_narrow_exactly(name: str, scale: int) -> None:
     dtype = getattr(ml_dtypes, name)
-    largest = float(ml_dtypes.finfo(dtype).max)
+    largest = float(np.array(0x7F, "uint8").view(dtype))
     halves = np.arange(1 << 16, dtype="uint16").view("float16")
     floats = halves.astype("float32")
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
         for x in halves, np.nextafter(floats, np.float32("inf")), np.nextafter(floats, np.float32("-inf")):
             expected = np.ldexp(x.astype("float32"), -scale).clip(-largest, largest).astype(dtype)
             found = evaluate(lambda x: ipu.cast(x, name, scale=scale), x)

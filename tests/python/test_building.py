@@ -16,7 +16,7 @@ from support import evaluate, here, refused
 
 
 def test_calls_have_signatures_and_help() -> None:
-    assert str(inspect.signature(ipu.reduce)) == "(t, op, dims=None)"
+    assert str(inspect.signature(ipu.reduce)) == "(t, op, dims=None, *, planner='poplibs')"
     assert "matrix product" in str(ipu.matmul.__doc__)
     for name, call in vars(ipu).items():
         if inspect.isfunction(call):
