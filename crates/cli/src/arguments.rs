@@ -1,9 +1,12 @@
 //! The options that several commands share.
 
-use std::{num::NonZeroUsize, path::PathBuf, thread};
+use std::{num::NonZeroUsize, path::PathBuf};
 
 use clap::{Args, ValueHint};
-use ipusim::{__internal::limits, EngineOptions, Result, Target, files};
+use ipusim::{
+    __internal::{crew, limits},
+    EngineOptions, Result, Target, files,
+};
 
 use crate::bindings::Binding;
 
@@ -82,7 +85,7 @@ pub struct ExecutionOptions {
 impl ExecutionOptions {
     /// How many of `points` a sweep runs at once, and the engine of each.
     pub fn divide(&self, points: usize) -> (usize, EngineOptions) {
-        let threads = self.threads.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        let threads = self.threads.map_or_else(crew::cores, NonZeroUsize::get);
         let at_once = threads.min(points).max(1);
         (at_once, self.engine().timing_only(!self.sanitize).threads(threads / at_once))
     }

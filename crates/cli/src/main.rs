@@ -1,6 +1,6 @@
 //! The `ipusim` binary.
 
-/// It asks for huge pages. Faulting in small ones took a quarter of a model's run.
+/// It asks for huge pages. Faulting in small ones would take a quarter of a model's run.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -11,8 +11,12 @@ use std::{
 /// Such work is over in milliseconds, and more threads would spend those starting.
 const MOST_THREADS: usize = 4;
 
-static THREADS: LazyLock<usize> =
-    LazyLock::new(|| thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MOST_THREADS));
+static THREADS: LazyLock<usize> = LazyLock::new(|| cores().min(MOST_THREADS));
+
+/// The threads that the process can run at once.
+pub fn cores() -> usize {
+    thread::available_parallelism().map_or(1, NonZeroUsize::get)
+}
 
 /// Calls `work` once on each thread, the caller's first, and gives the results. Each item goes to the one that asks first.
 pub fn share<Item, T: Send>(

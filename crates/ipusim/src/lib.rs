@@ -134,7 +134,7 @@ pub mod files {
 /// What ipusim's own front ends need besides. No part of the stable API.
 #[doc(hidden)]
 pub mod __internal {
-    pub use ipusim_core::{Buffer, bail, element_count, ensure, file, limits, text};
+    pub use ipusim_core::{Buffer, bail, crew, element_count, ensure, file, limits, text};
     pub use ipusim_formats::{HostArray, bad_file, write_npy_as_int64};
     pub use ipusim_sim::codelet::{Access, Field, Form, Kind, Role};
 }

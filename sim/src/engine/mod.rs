@@ -11,12 +11,12 @@ mod remote;
 mod threads;
 mod trace;
 
-use std::{collections::BTreeMap, fmt, io, num::NonZeroUsize, path::PathBuf, thread};
+use std::{collections::BTreeMap, fmt, io, path::PathBuf};
 
 pub use clocks::{Span, Spans, Time};
 use host::ArrayStreams;
 pub use host::{Observer, Streams};
-use ipusim_core::{Array, Code, Error, Result, ensure, limits, text};
+use ipusim_core::{Array, Code, Error, Result, crew, ensure, limits, text};
 use machine::Machine;
 pub use paths::Superstep;
 use remote::RemoteMemory;
@@ -179,8 +179,7 @@ impl Engine {
     pub fn new(executable: Trusted, options: EngineOptions) -> Result<Self> {
         let _span = tracing::info_span!("load").entered();
         executable.check_fit()?;
-        let threads =
-            options.threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, NonZeroUsize::get));
+        let threads = options.threads.unwrap_or_else(crew::cores);
         ensure!(threads > 0, InvalidArgument, "a run needs at least one thread");
         let threads = threads.min(executable.target.tiles()).min(limits::THREADS);
         let is_sound = !(options.sanitize && options.timing_only);

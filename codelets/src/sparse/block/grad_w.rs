@@ -34,16 +34,15 @@ pub struct SparseDenseMatMulBlockGradW<'tile, T: Weight = f32> {
 
 impl<T: Weight> Compute for SparseDenseMatMulBlockGradW<'_, T> {
     fn compute(&mut self, worker: Worker) -> Result<Cost> {
-        let pass = BlockPass::GradW;
-        let entry = pass.search().enter(&mut self.r_grad, self.zero_info)?;
-        let operands = Operands { pass, side: side(self.block)?, q_grad: &self.q_grad, s: &self.s };
-        Ok(entry
-            + operands.accumulate(
-                worker,
-                &self.meta_info,
-                *self.sub_group_id_to_process,
-                &mut self.r_grad,
-            )?)
+        let operands =
+            Operands { pass: BlockPass::GradW, block: self.block, q_grad: &self.q_grad, s: &self.s };
+        operands.accumulate(
+            worker,
+            &self.meta_info,
+            *self.sub_group_id_to_process,
+            &mut self.r_grad,
+            self.zero_info,
+        )
     }
 }
 
@@ -72,34 +71,42 @@ pub struct SparseDenseMatMulBlockAmpGradW<'tile, T: Weight = f32> {
 
 impl<T: Weight> Compute for SparseDenseMatMulBlockAmpGradW<'_, T> {
     fn compute(&mut self, worker: Worker) -> Result<Cost> {
-        let pass = BlockPass::AmpGradW;
-        let entry = pass.search().enter(&mut self.r_grad, self.zero_info)?;
-        let operands = Operands { pass, side: side(self.block)?, q_grad: &self.q_grad, s: &self.s };
-        Ok(entry
-            + operands.accumulate(
-                worker,
-                &self.meta_info,
-                *self.sub_group_id_to_process,
-                &mut self.r_grad,
-            )?)
+        let operands =
+            Operands { pass: BlockPass::AmpGradW, block: self.block, q_grad: &self.q_grad, s: &self.s };
+        operands.accumulate(
+            worker,
+            &self.meta_info,
+            *self.sub_group_id_to_process,
+            &mut self.r_grad,
+            self.zero_info,
+        )
     }
 }
 
 struct Operands<'tile, T> {
     pass: BlockPass,
-    side: usize,
+    block: u16,
     q_grad: &'tile [T],
     s: &'tile [T],
 }
 
 impl<T: Weight> Operands<'_, T> {
-    fn accumulate(&self, worker: Worker, meta_info: &[u16], id: u16, r_grad: &mut [f32]) -> Result<Cost> {
-        let Self { pass, side, .. } = *self;
+    fn accumulate(
+        &self,
+        worker: Worker,
+        meta_info: &[u16],
+        id: u16,
+        r_grad: &mut [f32],
+        zero_info: u16,
+    ) -> Result<Cost> {
+        let pass = self.pass;
+        let entry = pass.search().enter(r_grad, zero_info)?;
+        let side = side(self.block)?;
         let target = worker.target();
         let area = side * side;
         let q_grad = Dense { name: "q_grad", elements: self.q_grad };
         let s = Dense { name: "s", elements: self.s };
-        pass.search().in_bucket(target, meta_info, id, |subgroup| {
+        let work = pass.search().in_bucket(target, meta_info, id, |subgroup| {
             let first = subgroup.values_within(r_grad.len() / area)?.start;
             let num_z = subgroup.num_z()?;
             let line = num_z * side;
@@ -124,6 +131,7 @@ impl<T: Weight> Operands<'_, T> {
                 rows += 1;
             }
             Ok(Shares::together(pass.cost(target, T::DTYPE, side, num_z, [rows, subgroup.values().len()])))
-        })
+        })?;
+        Ok(entry + work)
     }
 }

@@ -12,7 +12,6 @@ use super::{
     Address, Failure, ITEM_BYTES, Job, Machine, Running, SHARED_FROM_BYTES, Task, compute::Lane, part,
 };
 use crate::{
-    codelet::Frame,
     executable::{Action, ComputeSet, Instruction, Place, VertexEntry},
     sanitize::Finding,
 };
@@ -108,7 +107,6 @@ impl Machine {
 
     /// Takes the tiles at these `positions` through `body` so many `times`.
     pub(super) fn run_ahead(&self, body: &LocalBody, times: usize, positions: Range<usize>, lane: &mut Lane) {
-        let target = &self.executable.target;
         let staging = lane.staging();
         let floats = self.floats.attach();
         let mut operands = Vec::new();
@@ -117,14 +115,9 @@ impl Machine {
             floats.turn_to(moves[0].0 as usize);
             let mut take = |iteration, &(tile, step, ref action): &(u32, usize, Move)| match *action {
                 Move::Vertex(set, vertex) => {
-                    // SAFETY: the operands are of one vertex, are on this tile alone, and are not used after it.
-                    let operands = unsafe {
-                        self.operands(part(&set.operands, &vertex.operands), staging, &mut operands)
-                    };
-                    let frame = Frame::new(operands, part(&set.words, &vertex.words), target);
-                    let frame = frame.needing_values(set.steers || !self.skips_values).timed_before();
-                    let outcome = set.codelets[0].variant().run(frame);
-                    outcome.map(drop).map_err(|error| (iteration * body.steps + step, tile, error))
+                    // SAFETY: the tile is this thread's, and the operands are on it alone.
+                    let outcome = unsafe { self.repeat_vertex(set, vertex, staging, &mut operands) };
+                    outcome.map_err(|error| (iteration * body.steps + step, tile, error))
                 }
                 Move::Copy { from, to, bytes } => {
                     // SAFETY: both runs are on this tile, and the compiler lets no transfer overlap itself.

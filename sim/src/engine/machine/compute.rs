@@ -186,7 +186,7 @@ impl Machine {
                 .usages
                 .resize_with(if set.states.is_empty() { 0 } else { set.codelets.len() }, Usage::default);
         }
-        let needs_values = set.steers || !self.skips_values;
+        let needs_values = self.computes(set);
         let floats = self.floats.attach();
         let mut operands = Vec::new();
         let mut staged: &[Piece] = &[];

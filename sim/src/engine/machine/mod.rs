@@ -141,6 +141,12 @@ impl Machine {
         !self.skips_values || self.executable.memory.blocks[block as usize].steers
     }
 
+    /// The same for what a compute set writes.
+    #[inline]
+    fn computes(&self, set: &ComputeSet) -> bool {
+        !self.skips_values || set.steers
+    }
+
     /// Where the host keeps a byte of a block's part on `tile`.
     fn locate(&self, block: u32, tile: u32, offset: usize) -> Address {
         let address = self.executable.memory.blocks[block as usize].span(tile as usize).address as usize;

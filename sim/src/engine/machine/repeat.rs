@@ -4,10 +4,16 @@
 
 use std::ops::Range;
 
-use super::{Failure, Machine, compute::Lane, part};
+use ipusim_core::Result;
+
+use super::{
+    Failure, Machine,
+    compute::{Lane, Staging},
+    part,
+};
 use crate::{
-    codelet::{Frame, Kind},
-    executable::ComputeSet,
+    codelet::{Frame, Kind, Operand},
+    executable::{ComputeSet, VertexEntry},
     sanitize::Finding,
 };
 
@@ -23,9 +29,6 @@ impl ComputeSet {
 impl Machine {
     /// The set must be one that [can repeat](ComputeSet::can_repeat).
     pub(super) fn repeat(&self, set: &ComputeSet, turns: Range<usize>, lane: &mut Lane) {
-        let target = &self.executable.target;
-        let variant = set.codelets[0].variant();
-        let needs_values = set.steers || !self.skips_values;
         let staging = lane.staging();
         let floats = self.floats.attach();
         let mut operands = Vec::new();
@@ -35,15 +38,31 @@ impl Machine {
             unsafe { self.gather(set, work, staging, &mut staged) };
             floats.turn_to(work.tile as usize);
             let vertex = &set.vertices[work.vertices.start as usize];
-            // SAFETY: the operands are of one vertex, and are not used after it.
-            let operands =
-                unsafe { self.operands(part(&set.operands, &vertex.operands), staging, &mut operands) };
-            let frame = Frame::new(operands, part(&set.words, &vertex.words), target);
-            if let Err(error) = variant.run(frame.needing_values(needs_values).timed_before()) {
+            // SAFETY: the tile is this thread's, and its operands are staged.
+            if let Err(error) = unsafe { self.repeat_vertex(set, vertex, staging, &mut operands) } {
                 lane.tally.fail(Failure { tile: work.tile, codelet: 0, finding: Finding::Error(error) });
             }
             // SAFETY: as for the gathers.
             unsafe { self.scatter(set, work, staging) };
         }
+    }
+
+    /// Runs one vertex of such a set, with `room` for its operands.
+    ///
+    /// # Safety
+    ///
+    /// No other thread may be running its tile, and `staging` must hold any operands that are staged.
+    #[inline(always)]
+    pub(super) unsafe fn repeat_vertex(
+        &self,
+        set: &ComputeSet,
+        vertex: &VertexEntry,
+        staging: Staging,
+        room: &mut Vec<Operand>,
+    ) -> Result<()> {
+        // SAFETY: the operands are of one vertex, and are not used after it.
+        let operands = unsafe { self.operands(part(&set.operands, &vertex.operands), staging, room) };
+        let frame = Frame::new(operands, part(&set.words, &vertex.words), &self.executable.target);
+        set.codelets[0].variant().run(frame.needing_values(self.computes(set)).timed_before()).map(drop)
     }
 }
