@@ -7,7 +7,7 @@ use ipusim_sim::{
 
 use super::{
     DotProducts, MatrixUnit,
-    gemm::Product,
+    gemm::{Product, RowMajor},
     number::{BLOCK, Number, narrowing, widened},
 };
 use crate::float8;
@@ -177,8 +177,8 @@ fn multiply(a: &[f32], b: &[f32], out: &mut [f32], [_, m, k, n]: [usize; 4], rou
             if first > 0 {
                 round_to_half(out);
             }
-            let terms = first..k.min(first + step);
-            Product { a, b, out, depth: k, columns: n, terms, accumulate: first > 0 }.run();
+            let places = &RowMajor::new([m, k, n], first..k.min(first + step));
+            Product { a, b, out, places, columns: n, accumulate: first > 0 }.run();
         }
     }
 }

@@ -18,8 +18,8 @@ pub use memory::{Block, BlockKind, Images, MemoryMap, Overheads, Span, TileMemor
 pub use ports::{HostPort, HostPorts, RemoteBuffer};
 pub use program::{Entry, Instruction, Loop, Point};
 pub use step::{
-    Action, Cause, CodeletUse, ComputeSet, CopyStep, InsertedCopy, OperandEntry, Place, Remote, Step, Stream,
-    TileCopy, TileWork, VertexEntry,
+    Action, Cause, CodeletUse, ComputeSet, CopyStep, Gather, InsertedCopy, OperandEntry, Place, Remote, Step,
+    Stream, TileCopy, TileWork, VertexEntry,
 };
 pub use transfer::{Axis, ChipPart, Exchange, LinkLoad, Pattern, Piece, TileTraffic};
 

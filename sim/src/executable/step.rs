@@ -35,7 +35,7 @@ impl Step {
     pub fn pieces_mut(&mut self) -> impl Iterator<Item = &mut Piece> {
         use Action::{Compute, Copy, Print, StreamIn, StreamOut, Test};
         let lists: [&mut [Piece]; 2] = match &mut self.action {
-            Compute(set) => [&mut set.gathers, &mut set.scatters],
+            Compute(set) => [&mut set.pieces, &mut set.scatters],
             Copy(copy) => [&mut copy.pieces, &mut []],
             StreamIn(stream) | StreamOut(stream) | Print(stream) | Test(stream) => {
                 [&mut stream.pieces, &mut []]
@@ -137,12 +137,16 @@ pub struct ComputeSet {
     pub addresses: Vec<u32>,
     /// The addresses of each vertex's state in its tile's image, likewise.
     pub states: Vec<Range<u32>>,
-    /// Pieces that fill staged operands. Their flat side is the tile's staging area.
-    pub gathers: Vec<Piece>,
-    /// Pieces that take staged outputs home.
+    /// What fills staged operands.
+    pub gathers: Vec<Gather>,
+    /// The pieces that those name. The flat side of each is one operand.
+    pub pieces: Vec<Piece>,
+    /// Pieces that take staged outputs home. Their flat side is the staging area.
     pub scatters: Vec<Piece>,
-    /// The largest staging area of any tile.
+    /// The size of the staging area, which each of the host's threads has for itself.
     pub staging_bytes: usize,
+    /// The buffers that it is cut into.
+    pub staging_buffers: usize,
     /// The bytes of all operands, as a guide to how much work the host has.
     pub operand_bytes: usize,
     /// Whether a run for timing alone must compute its values.
@@ -150,11 +154,16 @@ pub struct ComputeSet {
 }
 
 impl ComputeSet {
-    /// The tiles that the host takes in these `turns`, with their positions.
+    /// The position of the tile that the host takes in this `turn`.
+    #[inline]
+    pub fn position(&self, turn: usize) -> usize {
+        self.order.get(turn).map_or(turn, |&position| position as usize)
+    }
+
+    /// The tiles that it takes in these `turns`, with their positions.
     #[inline]
     pub fn in_turn(&self, turns: Range<usize>) -> impl Iterator<Item = (usize, &TileWork)> {
-        let positions = turns.map(|turn| self.order.get(turn).map_or(turn, |&position| position as usize));
-        positions.map(|position| (position, &self.tiles[position]))
+        turns.map(|turn| self.position(turn)).map(|position| (position, &self.tiles[position]))
     }
 
     /// Whether any of its codelets lives in its tile's image.
@@ -208,6 +217,17 @@ pub struct TileWork {
     pub scatters: Range<u32>,
 }
 
+/// Fills one buffer of the staging area with an operand.
+#[derive(Clone, Debug)]
+pub struct Gather {
+    /// Its pieces. Tiles that want the same input name the same ones, so a buffer may hold them already.
+    pub pieces: Range<u32>,
+    /// The buffer's number.
+    pub buffer: u32,
+    /// Where that starts.
+    pub offset: u32,
+}
+
 /// One vertex.
 #[derive(Clone, Debug)]
 pub struct VertexEntry {
@@ -240,7 +260,7 @@ pub enum Place {
     /// In a tile's memory, so the offset is an address. The tile is the vertex's own, unless this is an input
     /// that is one run on another tile: then the exchange is timed, but the host spares itself the copy.
     Tile(u32),
-    /// In the tile's staging area, which the host keeps in a buffer of the thread that runs the tile.
+    /// In a staging block of its tile, whose bytes the host keeps in the staging area of the thread that runs the tile.
     Staged,
 }
 

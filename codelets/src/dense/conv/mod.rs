@@ -1,12 +1,13 @@
 //! Convolution on the matrix unit.
 
 mod kernel;
+mod patches;
 mod shape;
 mod unit;
 
 use ipusim_core::{DType, Result, f16};
 use ipusim_sim::codelet::{Codelet, Compute, Cost, Input, Output, Worker};
-use kernel::convolve;
+use kernel::{convolve, convolve_in_passes};
 pub use shape::{ConvAxis, ConvShape, Reach};
 pub use unit::ConvUnit;
 use unit::EXACT_TERMS;
@@ -48,9 +49,9 @@ impl<T: Number<Wide = f32>, Partial: Number<Wide = f32>> Compute for Conv<'_, T,
         let operands = [&*widened(&self.input), &*widened(&self.weights)];
         narrowing(&mut self.out, |sums| match Partial::DTYPE {
             DType::Float16 => {
-                convolve(&shape, operands, sums, unit.matrix.depth, |sums, _| round_to_half(sums))
+                convolve_in_passes(&shape, operands, sums, unit.matrix.depth, |sums, _| round_to_half(sums))
             }
-            _ => convolve(&shape, operands, sums, shape.channels, |_, _| ()),
+            _ => convolve(&shape, operands, sums),
         });
         worker.time(|_| unit.cost(&shape))
     }
@@ -85,7 +86,9 @@ impl Compute for ConvFloat8<'_> {
             let input = float8::decoded(&self.input, *self.input_metadata);
             let weights = float8::decoded(&self.weights, *self.weights_metadata);
             narrowing(&mut self.out, |sums| {
-                convolve(&shape, [&input, &weights], sums, unit.matrix.depth, |sums, _| round_to_half(sums));
+                convolve_in_passes(&shape, [&input, &weights], sums, unit.matrix.depth, |sums, _| {
+                    round_to_half(sums)
+                });
             });
         }
         worker.time(|_| unit.cost(&shape))
@@ -130,7 +133,7 @@ impl Compute for ConvInteger<'_> {
             }
         };
         let mut pending = shape.channels.min(EXACT_TERMS);
-        convolve(&shape, operands, &mut self.sums, EXACT_TERMS, |sums, terms| {
+        convolve_in_passes(&shape, operands, &mut self.sums, EXACT_TERMS, |sums, terms| {
             pending += terms;
             if pending > EXACT_TERMS {
                 settle(sums);

@@ -71,6 +71,13 @@ impl ConvAxis {
         })
     }
 
+    /// The input that `tap` reads for `output`, unless it falls on a zero.
+    pub(super) fn input_of(&self, output: usize, tap: usize) -> Option<usize> {
+        let place = usize::try_from(self.place(output, tap)).ok()?;
+        (place.is_multiple_of(self.spacing) && place / self.spacing < self.input)
+            .then(|| place / self.spacing)
+    }
+
     /// The inputs that some `outputs` read with some `taps`, and the axis of that part alone.
     pub fn part(&self, outputs: Range<usize>, taps: Range<usize>) -> (Range<usize>, Self) {
         let first = self.place(outputs.start, taps.start);

@@ -101,7 +101,7 @@ impl Draft {
                         shift(tile);
                     }
                 }
-                shift_pieces(&mut set.gathers);
+                shift_pieces(&mut set.pieces);
                 shift_pieces(&mut set.scatters);
             }
             Action::Copy(copy) => {

@@ -4,6 +4,7 @@
 //! That gives what separate phases would, because no byte that a step writes is read by another tile in it.
 
 use std::{
+    mem,
     ops::Range,
     slice,
     sync::{Arc, PoisonError, atomic::Ordering},
@@ -18,7 +19,7 @@ use crate::{
         Cost, Frame, Operand,
         image::{LoadedImage, Mode, Site, Usage, Window},
     },
-    executable::{ComputeSet, Executable, OperandEntry, Piece, Place, TileWork},
+    executable::{ComputeSet, Executable, Gather, OperandEntry, Place, TileWork},
     floats,
     sanitize::{Finding, Inspector, Subject, Tag, TaggedOperand},
     timing::Schedule,
@@ -118,6 +119,8 @@ fn add(totals: &mut Vec<u64>, figures: &[u64]) {
 pub struct Lane {
     staging: Buffer,
     staging_tags: Buffer,
+    /// For each staging buffer, the end of the pieces that it has been filled with in this step, or 0.
+    pub(super) held: Vec<u32>,
     inspector: Inspector,
     /// Where routines run, if there are any.
     window: Option<Window>,
@@ -130,11 +133,18 @@ impl Lane {
         Staging { data: self.staging.as_mut_ptr(), tags: self.staging_tags.as_mut_ptr() }
     }
 
+    /// Ends its part in a step.
+    pub(super) fn finish(&mut self) -> Tally {
+        self.held.clear();
+        mem::take(&mut self.tally)
+    }
+
     pub fn new(executable: &Executable, staging_bytes: usize, sanitize: bool) -> Result<Self> {
         let has_routines = !executable.images.routines.is_empty();
         Ok(Self {
             staging: Buffer::zeroed(staging_bytes)?,
             staging_tags: Buffer::zeroed(if sanitize { staging_bytes * TAG } else { 0 })?,
+            held: Vec::new(),
             inspector: Inspector::default(),
             window: has_routines.then(|| Window::new(executable.target.addresses())).transpose()?,
             snapshot: LoadedImage::default(),
@@ -179,7 +189,8 @@ impl Machine {
         let mut total = ChipTally { chip, ..ChipTally::default() };
         let staging = lane.staging();
         let Executable { target, images, .. } = &*self.executable;
-        let Lane { inspector, window, snapshot, tally, .. } = lane;
+        let Lane { held, inspector, window, snapshot, tally, .. } = lane;
+        held.resize(set.staging_buffers, 0);
         if !self.tile_cycles.is_empty() {
             tally.cycles_by_codelet.resize(set.codelets.len(), 0);
             tally
@@ -189,14 +200,13 @@ impl Machine {
         let needs_values = self.computes(set);
         let floats = self.floats.attach();
         let mut operands = Vec::new();
-        let mut staged: &[Piece] = &[];
         let mut schedule = Schedule::new(target);
         'tiles: for (position, work) in set.in_turn(turns) {
             if work.tile > self.failed_tile.load(Ordering::Relaxed) {
                 continue;
             }
-            // SAFETY: it is this thread's own staging, which it filled last for these `staged` pieces.
-            unsafe { self.gather(set, work, staging, &mut staged) };
+            // SAFETY: it is this thread's own staging.
+            unsafe { self.gather(set, work, staging, held) };
             let tile = work.tile as usize;
             floats.turn_to(tile);
             let image = images.tiles.get(tile).filter(|_| !PLAIN).and_then(Option::as_ref);
@@ -276,31 +286,24 @@ impl Machine {
     ///
     /// # Safety
     ///
-    /// They must be this thread's own, and hold the `staged` pieces of this step.
+    /// They must be this thread's own, and `held` must be their [`Lane::held`].
     #[inline(always)]
-    pub(super) unsafe fn gather<'set>(
+    pub(super) unsafe fn gather(
         &self,
-        set: &'set ComputeSet,
+        set: &ComputeSet,
         work: &TileWork,
         staging: Staging,
-        staged: &mut &'set [Piece],
+        held: &mut [u32],
     ) {
-        if work.gathers.is_empty() {
-            return;
+        for Gather { pieces, buffer, offset } in part(&set.gathers, &work.gathers) {
+            // What a buffer holds is still good, since two tiles share only what none writes.
+            if mem::replace(&mut held[*buffer as usize], pieces.end) != pieces.end {
+                let data = staging.data.wrapping_add(*offset as usize);
+                let tags = staging.tags.wrapping_add(*offset as usize * TAG);
+                // SAFETY: the buffer is as large as the operand.
+                unsafe { self.transfer(part(&set.pieces, pieces), data, Some(tags), Direction::Gather) };
+            }
         }
-        // A neighbour often wants the same block. It is still there, since two tiles share only what none writes.
-        let gathers = part(&set.gathers, &work.gathers);
-        // Its other operand may come in more pieces or fewer, so places are counted from both ends.
-        let places = |at: usize| [at, (at + staged.len()).wrapping_sub(gathers.len())];
-        let wanted = gathers
-            .iter()
-            .enumerate()
-            .filter(|&(at, piece)| places(at).iter().all(|&place| staged.get(place) != Some(piece)));
-        // SAFETY: the buffers are as large as any tile needs.
-        unsafe {
-            self.transfer(wanted.map(|(_, piece)| piece), staging.data, Some(staging.tags), Direction::Gather)
-        };
-        *staged = gathers;
     }
 
     /// # Safety

@@ -253,9 +253,9 @@ impl<'run> Running<'_, 'run> {
         let sharing = may_be_long || set.operand_bytes + set.vertices.len() * ITEM_BYTES >= SHARED_FROM_BYTES;
         let task = if earlier.is_some() { Task::Repeat(set) } else { Task::Compute(set) };
         self.threads.run(Job(task), set.tiles.len(), sharing);
-        let mut total = std::mem::take(&mut self.machine.lane(0).tally);
+        let mut total = self.machine.lane(0).finish();
         for thread in 1..if sharing { self.machine.lanes.len() } else { 1 } {
-            total.merge(std::mem::take(&mut self.machine.lane(thread).tally));
+            total.merge(self.machine.lane(thread).finish());
         }
         if total.failure.is_some() {
             self.machine.failed_tile.store(u32::MAX, Ordering::Relaxed);

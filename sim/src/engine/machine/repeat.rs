@@ -32,10 +32,10 @@ impl Machine {
         let staging = lane.staging();
         let floats = self.floats.attach();
         let mut operands = Vec::new();
-        let mut staged = &[][..];
+        lane.held.resize(set.staging_buffers, 0);
         for (_, work) in set.in_turn(turns) {
-            // SAFETY: it is this thread's own staging, which it filled last for these `staged` pieces.
-            unsafe { self.gather(set, work, staging, &mut staged) };
+            // SAFETY: it is this thread's own staging.
+            unsafe { self.gather(set, work, staging, &mut lane.held) };
             floats.turn_to(work.tile as usize);
             let vertex = &set.vertices[work.vertices.start as usize];
             // SAFETY: the tile is this thread's, and its operands are staged.

@@ -1,5 +1,6 @@
 //! Lowers a compute set: passes each operand in place if it can, and otherwise through a staging buffer.
 
+mod loads;
 mod sources;
 mod stager;
 mod staging;

@@ -6,6 +6,7 @@ use ipusim_sim::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::loads::{Loads, Want};
 use crate::{
     builder::VertexSet,
     compile::{lowering::Lowering, races::OperandId, routes::Delivery},
@@ -39,6 +40,15 @@ pub struct CopyCost {
     pub cycles: u64,
 }
 
+/// A piece of a staged output.
+pub struct Scatter {
+    pub delivery: Delivery,
+    /// The number of its inserted copy.
+    pub copy: usize,
+    /// That of its [`Want`].
+    pub want: usize,
+}
+
 pub struct Stager<'a, 'graph> {
     pub lowering: &'a mut Lowering<'graph>,
     pub vertices: &'a VertexSet,
@@ -51,11 +61,10 @@ pub struct Stager<'a, 'graph> {
     pub words: u32,
     /// Each vertex with its tile, in the order that they were added.
     pub entries: Vec<(u32, VertexEntry)>,
-    pub gathers: Vec<Delivery>,
-    /// Each with the number of its inserted copy.
-    pub scatters: Vec<(Delivery, usize)>,
-    /// The size so far of each tile's staging area on the host.
-    pub staged_bytes: FxHashMap<usize, usize>,
+    pub loads: Loads,
+    /// One for each operand that the host stages. Until the set is finished, its entry has its number for an offset.
+    pub wants: Vec<Want>,
+    pub scatters: Vec<Scatter>,
     /// The staging block for each field of each codelet.
     pub staging_blocks: FxHashMap<(usize, usize), usize>,
     /// Inputs that are staged already, by staging block and pieces, for the next vertex that wants the same.
@@ -80,9 +89,9 @@ impl<'a, 'graph> Stager<'a, 'graph> {
             set: ComputeSet::default(),
             words: 0,
             entries: Vec::new(),
-            gathers: Vec::new(),
+            loads: Loads::default(),
+            wants: Vec::new(),
             scatters: Vec::new(),
-            staged_bytes: FxHashMap::default(),
             staging_blocks: FxHashMap::default(),
             shared: FxHashMap::default(),
             inserted: Vec::new(),

@@ -2,7 +2,10 @@
 
 use ipusim_sim::executable::{BlockKind, Cause, InsertedCopy, OperandEntry, Piece, Place};
 
-use super::stager::{CopyCost, Run, Stager, UnplacedOperand};
+use super::{
+    loads::Want,
+    stager::{CopyCost, Run, Scatter, Stager, UnplacedOperand},
+};
 use crate::compile::{
     blocks::{BLOCK_ALIGN, Request, saturate},
     routes::Delivery,
@@ -47,19 +50,19 @@ impl Stager<'_, '_> {
             entry.place = Place::Tile(run.tile);
             entry.offset = run.offset;
         } else {
-            let area = self.staged_bytes.entry(tile).or_default();
-            let start = area.next_multiple_of(ipusim_core::Buffer::ALIGN);
-            *area = start + bytes;
-            entry.offset = saturate(start);
-            let moved = deliveries
-                .iter()
-                .map(|it| Delivery { piece: Piece { flat: start + it.piece.flat, ..it.piece }, ..*it });
             // The host fills outputs too, though the chip does not, so that what a vertex leaves unwritten does
             // not depend on the thread that ran it.
-            self.gathers.extend(moved.clone());
+            let load = self.loads.number(deliveries.iter().map(|it| it.piece), bytes, !port.writes());
+            let number = self.wants.len();
+            self.wants.push(Want { tile: tile as u32, load, number });
+            entry.offset = number as u32;
             if port.writes() {
                 let copy = self.note_copy(unplaced, codelet, cause, true);
-                self.scatters.extend(moved.map(|delivery| (delivery, copy)));
+                self.scatters.extend(deliveries.iter().map(|&delivery| Scatter {
+                    delivery,
+                    copy,
+                    want: number,
+                }));
             }
         }
         self.shared.extend(key.map(|key| (key, (*entry, home))));

@@ -1,21 +1,21 @@
 //! Finishes a compute set: its timing, and its tables by tile.
 
-use std::ops::Range;
+use std::{mem, ops::Range};
 
-use ipusim_sim::executable::{Action, ComputeSet, Pattern, Step, TileWork};
+use ipusim_sim::executable::{Action, Piece, Place, Step, TileWork};
 
-use super::stager::{CopyCost, Stager};
+use super::{
+    loads::{Buffers, part},
+    stager::{CopyCost, Scatter, Stager},
+};
 use crate::compile::{blocks::saturate, lowering::Lowering, routes::Delivery};
-
-/// With less staged on a tile, the host would save less by sharing it than sorting takes.
-const REORDERED_FROM_BYTES: usize = 16 << 10;
 
 impl Stager<'_, '_> {
     /// Times the exchanges, and sorts the tables by tile.
     pub(super) fn finish(mut self) -> Step {
         let Lowering { traffic, router, .. } = &mut *self.lowering;
         let mut exchange = traffic.finish();
-        for &(Delivery { tile, piece }, copy) in &self.scatters {
+        for &Scatter { delivery: Delivery { tile, piece }, copy, .. } in &self.scatters {
             let tile = tile as usize;
             let cycles = traffic.scatter(&router.patterns, tile, piece);
             self.inserted_costs.push(CopyCost { copy, tile, cycles });
@@ -31,8 +31,8 @@ impl Stager<'_, '_> {
 
         // With every table in order of tile, a tile's work is one range of each.
         self.entries.sort_by_key(|&(tile, _)| tile);
-        self.gathers.sort_by_key(|delivery| delivery.tile);
-        self.scatters.sort_by_key(|(delivery, _)| delivery.tile);
+        self.wants.sort_by_key(|want| want.tile);
+        self.scatters.sort_by_key(|scatter| scatter.delivery.tile);
         let mut traffic = exchange.tiles.iter().peekable();
         let [mut next_vertex, mut next_gather, mut next_scatter] = [0; 3];
         for on_tile in self.entries.chunk_by(|a, b| a.0 == b.0) {
@@ -41,39 +41,53 @@ impl Stager<'_, '_> {
             let ready =
                 traffic.peek().filter(|it| it.tile == tile).map_or(0, |it| saturate(it.cycles() as usize));
             let vertices = take_on(tile, &self.entries, &mut next_vertex, |&(tile, _)| tile);
-            let gathers = take_on(tile, &self.gathers, &mut next_gather, |delivery| delivery.tile);
-            let scatters = take_on(tile, &self.scatters, &mut next_scatter, |(delivery, _)| delivery.tile);
+            let gathers = take_on(tile, &self.wants, &mut next_gather, |want| want.tile);
+            let scatters = take_on(tile, &self.scatters, &mut next_scatter, |it| it.delivery.tile);
             self.set.tiles.push(TileWork { tile, ready, vertices, gathers, scatters });
         }
         let tiles_per_ipu = self.lowering.graph.target().tiles_per_ipu as u32;
         let mut chips = Vec::from_iter(self.set.tiles.iter().map(|work| work.tile / tiles_per_ipu));
         chips.dedup();
         exchange.involve(chips);
-        let mut set = ComputeSet {
-            vertices: self.entries.into_iter().map(|(_, entry)| entry).collect(),
-            gathers: self.gathers.iter().map(|delivery| delivery.piece).collect(),
-            scatters: self.scatters.iter().map(|(delivery, _)| delivery.piece).collect(),
-            staging_bytes: self.staged_bytes.into_values().max().unwrap_or(0),
-            ..self.set
-        };
-        if set.staging_bytes >= REORDERED_FROM_BYTES && !self.has_routines {
-            set.order = sharers_together(&set, &self.lowering.router.patterns, tiles_per_ipu);
+        if !self.has_routines {
+            self.set.order = self.loads.order(&self.set.tiles, &self.wants, tiles_per_ipu);
         }
-        let action = Action::Compute(set);
+        self.lay_out_staging();
+        self.set.vertices = self.entries.into_iter().map(|(_, entry)| entry).collect();
+        let action = Action::Compute(self.set);
         Step { name: String::new(), origin: 0, action, exchange, write_back, inserted: self.inserted }
     }
-}
 
-/// The positions of the set's tiles, such that on each chip those whose largest piece is the same are neighbours.
-fn sharers_together(set: &ComputeSet, patterns: &[Pattern], tiles_per_ipu: u32) -> Vec<u32> {
-    let mut order = Vec::from_iter(0..set.tiles.len() as u32);
-    order.sort_by_cached_key(|&position| {
-        let TileWork { tile, ref gathers, .. } = set.tiles[position as usize];
-        let pieces = set.gathers[gathers.start as usize..gathers.end as usize].iter();
-        let largest = pieces.max_by_key(|piece| patterns[piece.pattern as usize].bytes());
-        (tile / tiles_per_ipu, largest.map(|piece| (piece.block, piece.tile, piece.spread)))
-    });
-    order
+    /// Turns each tile's wants into gathers, and tells its operands and scatters where those are.
+    fn lay_out_staging(&mut self) {
+        let set = &mut self.set;
+        set.pieces = mem::take(&mut self.loads.pieces);
+        let mut buffers = Buffers::new(mem::take(&mut self.loads));
+        let mut offsets = vec![0; self.wants.len()];
+        for turn in 0..set.tiles.len() {
+            let position = set.position(turn);
+            let work = &mut set.tiles[position];
+            let wants = part(&self.wants, &work.gathers);
+            let first = set.gathers.len();
+            buffers.serve(wants, &mut set.gathers);
+            work.gathers = first as u32..set.gathers.len() as u32;
+            wants
+                .iter()
+                .zip(&set.gathers[first..])
+                .for_each(|(want, gather)| offsets[want.number] = gather.offset);
+        }
+        for operand in set.operands.iter_mut().filter(|it| it.place == Place::Staged && it.bytes > 0) {
+            operand.offset = offsets[operand.offset as usize];
+        }
+        set.scatters.extend(self.scatters.iter().map(
+            |&Scatter { delivery: Delivery { piece, .. }, want, .. }| Piece {
+                flat: offsets[want] as usize + piece.flat,
+                ..piece
+            },
+        ));
+        set.staging_buffers = buffers.offsets.len() - 1;
+        set.staging_bytes = buffers.offsets[set.staging_buffers];
+    }
 }
 
 /// The rows of `table` from `next` on that are for `tile`. It moves `next` past them.
