@@ -154,11 +154,16 @@ impl Compute for MatMulFloat8<'_> {
 }
 
 /// The batch, `m`, `k` and `n`, for fields of these lengths.
+#[inline]
 fn extents([a, b, out]: [usize; 3], k: u32, n: u32) -> Result<[usize; 4]> {
     let [k, n] = [k, n].map(|extent| extent as usize);
-    let has_matrices = k * n > 0 && b > 0 && b.is_multiple_of(k * n);
-    ensure!(has_matrices, ShapeMismatch, "`b` has {b} elements, which are not matrices of {k} by {n}");
-    let batch = b / (k * n);
+    // Most vertices have one matrix, and a division takes as long as a small one's product.
+    let batch = if b == k * n { 1 } else { b.checked_div(k * n).unwrap_or(0) };
+    ensure!(
+        b > 0 && b == batch * k * n,
+        ShapeMismatch,
+        "`b` has {b} elements, which are not matrices of {k} by {n}"
+    );
     let m = a / (batch * k);
     ensure!(
         m > 0 && a == batch * m * k && out == batch * m * n,
@@ -170,15 +175,26 @@ fn extents([a, b, out]: [usize; 3], k: u32, n: u32) -> Result<[usize; 4]> {
 }
 
 /// With a `rounding_depth`, the sums are rounded to half after each run of so many terms.
-fn multiply(a: &[f32], b: &[f32], out: &mut [f32], [_, m, k, n]: [usize; 4], rounding_depth: Option<usize>) {
-    let step = rounding_depth.unwrap_or(k);
-    for ((a, b), out) in a.chunks_exact(m * k).zip(b.chunks_exact(k * n)).zip(out.chunks_exact_mut(m * n)) {
-        for first in (0..k).step_by(step) {
-            if first > 0 {
+#[inline]
+fn multiply(
+    a: &[f32],
+    b: &[f32],
+    out: &mut [f32],
+    [batch, m, k, n]: [usize; 4],
+    rounding_depth: Option<usize>,
+) {
+    for matrix in 0..batch {
+        let [a, b] = [&a[matrix * m * k..], &b[matrix * k * n..]];
+        let out = &mut out[matrix * m * n..][..m * n];
+        let mut done = 0;
+        while done < k {
+            if done > 0 {
                 round_to_half(out);
             }
-            let places = &RowMajor::new([m, k, n], first..k.min(first + step));
-            Product { a, b, out, places, columns: n, accumulate: first > 0 }.run();
+            let end = k.min(done + rounding_depth.unwrap_or(k));
+            let places = &RowMajor::new([m, k, n], done..end);
+            Product { a, b, out, places, columns: n, accumulate: done > 0 }.run();
+            done = end;
         }
     }
 }

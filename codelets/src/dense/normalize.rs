@@ -59,7 +59,7 @@ impl<T: Number<Wide = f32>> Compute for Softmax<'_, T> {
         if worker.needs_values() {
             narrowing(&mut self.out, |out| softmax(&widened(&self.input), out, width));
         }
-        Ok(cost(worker.target(), T::DTYPE, &PASSES, rows, width))
+        worker.time(|target| cost(target, T::DTYPE, &PASSES, rows, width))
     }
 }
 

@@ -80,18 +80,34 @@ fn reduce<W: Wide>(op: ReduceOp, input: &[W], out: &mut [W], terms: usize, inner
 
 #[inline(always)]
 fn reduce_by<W: Wide>(op: ReduceOp, input: &[W], out: &mut [W], terms: usize, inner: usize) {
-    for (block, results) in input.chunks_exact(terms * inner).zip(out.chunks_exact_mut(inner)) {
-        if let [result] = results {
-            *result = fold(op, block, |term| term);
-            continue;
+    let mut blocks = input;
+    for results in out.chunks_mut(inner) {
+        let block;
+        (block, blocks) = blocks.split_at(terms * inner);
+        match inner {
+            1 => results[0] = fold(op, block, |term| term),
+            2..4 => reduce_columns::<W, 2>(op, block, results),
+            4..8 => reduce_columns::<W, 4>(op, block, results),
+            8..32 => reduce_columns::<W, 8>(op, block, results),
+            _ => reduce_columns::<W, 32>(op, block, results),
         }
-        let (first, rest) = block.split_at(inner);
-        results.copy_from_slice(first);
-        for row in rest.chunks_exact(inner) {
-            for (result, &term) in results.iter_mut().zip(row) {
+    }
+}
+
+/// Takes so many `COLUMNS` at a time, whose results stay in registers. The last of them overlap those before.
+#[inline(always)]
+fn reduce_columns<W: Wide, const COLUMNS: usize>(op: ReduceOp, block: &[W], results: &mut [W]) {
+    let inner = results.len();
+    for first in (0..inner).step_by(COLUMNS).map(|first| first.min(inner - COLUMNS)) {
+        let mut running: [W; COLUMNS] = block[first..first + COLUMNS].as_chunks().0[0];
+        let mut start = first + inner;
+        while let Some(terms) = block.get(start..start + COLUMNS) {
+            for (result, &term) in running.iter_mut().zip(terms) {
                 *result = result.join(op, term);
             }
+            start += inner;
         }
+        results[first..first + COLUMNS].copy_from_slice(&running);
     }
 }
 

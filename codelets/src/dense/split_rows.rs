@@ -34,7 +34,7 @@ impl<T: Number<Wide = f32>> Compute for Moments<'_, T> {
         if worker.needs_values() {
             self.out.copy_from_slice(&moments(&widened(&self.input)));
         }
-        Ok(Moments::cost(worker.target(), T::DTYPE, self.input.len()))
+        worker.time(|target| Moments::cost(target, T::DTYPE, self.input.len()))
     }
 }
 
@@ -99,7 +99,7 @@ impl<T: Number<Wide = f32>> Compute for LayerNormPiece<'_, T> {
             let bias = widened(&self.bias);
             narrowing(&mut self.out, |out| rescale(&input, mean, variance, &scale, &bias, out));
         }
-        Ok(LayerNormPiece::cost(worker.target(), T::DTYPE, len, pieces))
+        worker.time(|target| LayerNormPiece::cost(target, T::DTYPE, len, pieces))
     }
 }
 

@@ -113,9 +113,8 @@ impl<T: Computable, Out: Number> Compute for BinaryBroadcast<'_, T, Out> {
             self.swapped,
             &mut self.out,
         )?;
-        let target = worker.target();
         let len = self.out.len();
-        Ok(match (self.b.len(), pattern.repeat) {
+        worker.time(|target| match (self.b.len(), pattern.repeat) {
             (1, _) => cycles::function(target, op, T::DTYPE, OtherOperands::Numbers, len),
             (row, 1) => cycles::with_row(target, (op, self.swapped), T::DTYPE, row, len),
             (_, run) => cycles::with_column(target, op, T::DTYPE, run, len),

@@ -120,6 +120,9 @@ impl Kernel for Map {
         if frame.needs_values() {
             self.program.run(&feeds, out)?;
         }
+        if !frame.needs_cost() {
+            return Ok(Cost::default());
+        }
         let target = frame.target();
         let len = out.len() / self.program.dtype().size();
         let runs = runs.iter().map(|&run| cycles::share(target, len).div_ceil(run) as u64);

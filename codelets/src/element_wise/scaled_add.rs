@@ -1,4 +1,5 @@
-use ipusim_core::{DType, Result, Target};
+use bytemuck::{cast_slice, cast_slice_mut};
+use ipusim_core::{DType, Element, Result, Target};
 use ipusim_sim::codelet::{Codelet, Compute, Cost, InOut, Input, Worker};
 
 use super::cycles::vector;
@@ -25,37 +26,43 @@ pub struct ScaledAdd<'tile, T: Number = f32> {
 impl<T: Number> Compute for ScaledAdd<'_, T> {
     fn compute(&mut self, worker: Worker) -> Result<Cost> {
         sweep::check_len("b", self.b.len(), self.a.len())?;
-        let cost = cost(worker.target(), T::DTYPE, self.a.len());
-        if !worker.needs_values() {
-            return Ok(cost);
+        if worker.needs_values() {
+            let mut scale = [T::Wide::default()];
+            T::widen(&[self.scale], &mut scale);
+            match T::DTYPE == T::Wide::DTYPE {
+                true => add_scaled::<T>(cast_slice_mut(&mut self.a), cast_slice(&self.b), scale[0]),
+                false => add_in_blocks(&mut self.a, &self.b, scale[0]),
+            }
         }
-        let [sums, terms] = &mut [[T::Wide::default(); BLOCK]; 2];
-        let mut scale = [T::Wide::default()];
-        T::widen(&[self.scale], &mut scale);
-        for (a, b) in self.a.chunks_mut(BLOCK).zip(self.b.chunks(BLOCK)) {
-            let sums = &mut sums[..a.len()];
-            T::widen(a, sums);
-            let terms = widen_into(b, terms);
-            vectorized(
-                #[inline(always)]
-                || add_scaled::<T>(sums, terms, scale[0]),
-            );
-            T::Wide::narrow(sums, a);
-        }
-        Ok(cost)
+        worker.time(|target| cost(target, T::DTYPE, self.a.len()))
     }
 }
 
-#[inline(always)]
-fn add_scaled<T: Number>(sums: &mut [T::Wide], terms: &[T::Wide], scale: T::Wide) {
-    for (sum, term) in sums.iter_mut().zip(terms) {
-        let product = term.join(ReduceOp::Mul, scale);
-        *sum = if T::DTYPE == DType::Float16 {
-            bytemuck::cast(sum_rounded_to_odd(bytemuck::cast(*sum), bytemuck::cast(product)))
-        } else {
-            sum.join(ReduceOp::Add, product)
-        };
+fn add_in_blocks<T: Number>(a: &mut [T], b: &[T], scale: T::Wide) {
+    let [sums, terms] = &mut [[T::Wide::default(); BLOCK]; 2];
+    for (a, b) in a.chunks_mut(BLOCK).zip(b.chunks(BLOCK)) {
+        let sums = &mut sums[..a.len()];
+        T::widen(a, sums);
+        add_scaled::<T>(sums, widen_into(b, terms), scale);
+        T::Wide::narrow(sums, a);
     }
+}
+
+#[inline]
+fn add_scaled<T: Number>(sums: &mut [T::Wide], terms: &[T::Wide], scale: T::Wide) {
+    vectorized(
+        #[inline(always)]
+        || {
+            for (sum, term) in sums.iter_mut().zip(terms) {
+                let product = term.join(ReduceOp::Mul, scale);
+                *sum = if T::DTYPE == DType::Float16 {
+                    bytemuck::cast(sum_rounded_to_odd(bytemuck::cast(*sum), bytemuck::cast(product)))
+                } else {
+                    sum.join(ReduceOp::Add, product)
+                };
+            }
+        },
+    );
 }
 
 /// `a + b`, with its last bit set if it is inexact. Rounding that to a half gives the half nearest the exact sum,

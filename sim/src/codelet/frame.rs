@@ -83,8 +83,9 @@ impl<'call, 'tile> Frame<'call, 'tile> {
         Self { needs_cost: false, ..self }
     }
 
+    /// Whether the engine will use its cost. It may have kept that from an earlier run.
     #[inline]
-    pub(super) fn needs_cost(&self) -> bool {
+    pub fn needs_cost(&self) -> bool {
         self.needs_cost
     }
 

@@ -160,12 +160,6 @@ impl ComputeSet {
         self.order.get(turn).map_or(turn, |&position| position as usize)
     }
 
-    /// The tiles that it takes in these `turns`, with their positions.
-    #[inline]
-    pub fn in_turn(&self, turns: Range<usize>) -> impl Iterator<Item = (usize, &TileWork)> {
-        turns.map(|turn| self.position(turn)).map(|position| (position, &self.tiles[position]))
-    }
-
     /// Whether any of its codelets lives in its tile's image.
     pub fn has_routines(&self) -> bool {
         self.codelets.iter().any(|codelet| codelet.variant().linker().is_some())

@@ -201,12 +201,15 @@ impl Machine {
         let floats = self.floats.attach();
         let mut operands = Vec::new();
         let mut schedule = Schedule::new(target);
-        'tiles: for (position, work) in set.in_turn(turns) {
+        'tiles: for turn in turns {
+            let position = set.position(turn);
+            let work = &set.tiles[position];
             if work.tile > self.failed_tile.load(Ordering::Relaxed) {
                 continue;
             }
             // SAFETY: it is this thread's own staging.
             unsafe { self.gather(set, work, staging, held) };
+            self.prefetch(set, turn + 1, held);
             let tile = work.tile as usize;
             floats.turn_to(tile);
             let image = images.tiles.get(tile).filter(|_| !PLAIN).and_then(Option::as_ref);

@@ -7,6 +7,7 @@
 mod ahead;
 mod compute;
 mod parts;
+mod prefetch;
 mod repeat;
 
 use std::{

@@ -33,9 +33,11 @@ impl Machine {
         let floats = self.floats.attach();
         let mut operands = Vec::new();
         lane.held.resize(set.staging_buffers, 0);
-        for (_, work) in set.in_turn(turns) {
+        for turn in turns {
+            let work = &set.tiles[set.position(turn)];
             // SAFETY: it is this thread's own staging.
             unsafe { self.gather(set, work, staging, &mut lane.held) };
+            self.prefetch(set, turn + 1, &lane.held);
             floats.turn_to(work.tile as usize);
             let vertex = &set.vertices[work.vertices.start as usize];
             // SAFETY: the tile is this thread's, and its operands are staged.
