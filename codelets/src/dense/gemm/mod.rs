@@ -31,7 +31,8 @@ pub struct Product<'block, P> {
 }
 
 impl<P: Places> Product<'_, P> {
-    #[inline]
+    // In a caller's loop, it would prepare for every shape of block before it chose one.
+    #[inline(never)]
     pub fn run(self) {
         Arch::new().dispatch(self);
     }

@@ -12,11 +12,11 @@
 mod gaps;
 mod repack;
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, mem};
 
 use gaps::{Placed, lowest_gap, reach};
-use ipusim_core::Target;
-use ipusim_sim::executable::{Block, BlockKind, MemoryMap, Overheads, TileMemory};
+use ipusim_core::{Target, crew};
+use ipusim_sim::executable::{Block, BlockKind, MemoryMap, Overheads, Span, TileMemory};
 use repack::repack;
 use rustc_hash::FxHashSet;
 
@@ -24,6 +24,18 @@ use super::{
     blocks::{BLOCK_ALIGN, Request, saturate},
     peaks,
 };
+
+/// Tiles do not depend on each other, so threads share out this many bands of them.
+const BANDS: usize = 8;
+/// With fewer spans than this for each band, the work is over before a thread has started.
+const LEAST_BAND_SPANS: usize = 4096;
+
+/// Some neighbouring tiles.
+struct Band<'a> {
+    tiles: &'a mut [Tile],
+    /// Each block's spans on them, after the position of the first span's tile.
+    spans: Vec<(usize, &'a mut [Span])>,
+}
 
 /// One tile, part of the way through the program.
 struct Tile {
@@ -46,23 +58,10 @@ pub fn allocate(target: &Target, mut requests: Vec<Request>, overheads: &[Overhe
     let met = meetings_with_holes(&requests, &order);
 
     let mut tiles: Vec<Tile> = overheads.iter().map(|&overheads| Tile::new(target, overheads)).collect();
-    let mut others = Vec::new();
-    for (&number, met) in order.iter().zip(met) {
-        let mut spans = std::mem::take(&mut requests[number].block.spans);
-        let request = &requests[number];
-        for (tile, span) in (request.block.first_tile..).zip(&mut spans).filter(|(_, span)| span.bytes > 0) {
-            others.clear();
-            for &other in &met {
-                let span = requests[other].block.span(tile);
-                others.extend(
-                    (span.bytes > 0)
-                        .then(|| requests[other].placed(other, span.address as usize, span.bytes)),
-                );
-            }
-            span.address = saturate(tiles[tile].admit(target, number, request, span.bytes, &mut others));
-        }
-        requests[number].block.spans = spans;
-    }
+    let mut spans = Vec::from_iter(requests.iter_mut().map(|request| mem::take(&mut request.block.spans)));
+    let bands = Band::cut(&mut tiles, &requests, &mut spans);
+    crew::share(bands.into_iter(), |bands| bands.for_each(|band| band.allocate(target, &requests, &order, &met)));
+    requests.iter_mut().zip(spans).for_each(|(request, spans)| request.block.spans = spans);
 
     let mut totals: Vec<_> = tiles.iter().map(|tile| tile.memory.clone()).collect();
     peaks::measure(requests.iter().map(|request| &request.block), &mut totals);
@@ -112,6 +111,42 @@ fn meetings_with_holes(requests: &[Request], order: &[usize]) -> Vec<FxHashSet<u
         if has_holes { &mut with_holes } else { &mut without }.push((rank, end));
     }
     met
+}
+
+impl<'a> Band<'a> {
+    fn cut(tiles: &'a mut [Tile], requests: &[Request], spans: &'a mut [Vec<Span>]) -> Vec<Self> {
+        let count = (spans.iter().map(Vec::len).sum::<usize>() / LEAST_BAND_SPANS).clamp(1, BANDS);
+        let width = tiles.len().div_ceil(count);
+        let mut rests = Vec::from_iter(spans.iter_mut().map(Vec::as_mut_slice));
+        let band = |(number, tiles): (usize, &'a mut [Tile])| {
+            let parts = rests.iter_mut().zip(requests).map(|(rest, request)| {
+                let first = request.block.first_tile.saturating_sub(number * width);
+                let len = width.saturating_sub(first).min(rest.len());
+                (first, rest.split_off_mut(..len).unwrap_or_default())
+            });
+            Self { tiles, spans: parts.collect() }
+        };
+        tiles.chunks_mut(width).enumerate().map(band).collect()
+    }
+
+    /// Takes the blocks in `order`, for each of which `met` has its [`meetings_with_holes`].
+    fn allocate(mut self, target: &Target, requests: &[Request], order: &[usize], met: &[FxHashSet<usize>]) {
+        let mut others = Vec::new();
+        for (&number, met) in order.iter().zip(met) {
+            let (first, spans) = mem::take(&mut self.spans[number]);
+            for (tile, span) in (first..).zip(&mut *spans).filter(|(_, span)| span.bytes > 0) {
+                others.clear();
+                others.extend(met.iter().filter_map(|&other| {
+                    let (first, spans) = &self.spans[other];
+                    let span = spans.get(tile.wrapping_sub(*first)).filter(|span| span.bytes > 0)?;
+                    Some(requests[other].placed(other, span.address as usize, span.bytes))
+                }));
+                let address = self.tiles[tile].admit(target, number, &requests[number], span.bytes, &mut others);
+                span.address = saturate(address);
+            }
+            self.spans[number] = (first, spans);
+        }
+    }
 }
 
 impl Tile {
