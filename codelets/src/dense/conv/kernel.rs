@@ -103,7 +103,7 @@ fn add_depthwise(pixels: &[Row], input: &[f32], weights: &[f32], sums: &mut [f32
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
     use crate::dense::ConvAxis;
@@ -123,6 +123,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
         #[test]
         fn patches_give_the_bits_of_passes(
             [batch, groups, channels, filters] in [1..3_usize, 1..3, 1..4, 1..19],

@@ -7,6 +7,7 @@
     unsafe_code,
     reason = "bounds are checked once, since checks in the loops take a third of the time"
 )]
+#![expect(clippy::needless_range_loop, reason = "plain loops unroll even where little is optimised")]
 
 mod lanes;
 mod places;

@@ -27,8 +27,8 @@ use super::{
 
 /// Tiles do not depend on each other, so threads share out this many bands of them.
 const BANDS: usize = 8;
-/// With fewer spans than this for each band, the work is over before a thread has started.
-const LEAST_BAND_SPANS: usize = 4096;
+/// With fewer spans than this, the work is over before a thread has started.
+const SHARED_FROM_SPANS: usize = 8192;
 
 /// Some neighbouring tiles.
 struct Band<'a> {
@@ -59,8 +59,13 @@ pub fn allocate(target: &Target, mut requests: Vec<Request>, overheads: &[Overhe
 
     let mut tiles: Vec<Tile> = overheads.iter().map(|&overheads| Tile::new(target, overheads)).collect();
     let mut spans = Vec::from_iter(requests.iter_mut().map(|request| mem::take(&mut request.block.spans)));
+    let is_shared = spans.iter().map(Vec::len).sum::<usize>() >= SHARED_FROM_SPANS;
     let bands = Band::cut(&mut tiles, &requests, &mut spans);
-    crew::share(bands.into_iter(), |bands| bands.for_each(|band| band.allocate(target, &requests, &order, &met)));
+    let allocate = |band: Band| band.allocate(target, &requests, &order, &met);
+    match is_shared {
+        true => _ = crew::share(bands, |bands| bands.for_each(allocate)),
+        false => bands.for_each(allocate),
+    }
     requests.iter_mut().zip(spans).for_each(|(request, spans)| request.block.spans = spans);
 
     let mut totals: Vec<_> = tiles.iter().map(|tile| tile.memory.clone()).collect();
@@ -114,11 +119,14 @@ fn meetings_with_holes(requests: &[Request], order: &[usize]) -> Vec<FxHashSet<u
 }
 
 impl<'a> Band<'a> {
-    fn cut(tiles: &'a mut [Tile], requests: &[Request], spans: &'a mut [Vec<Span>]) -> Vec<Self> {
-        let count = (spans.iter().map(Vec::len).sum::<usize>() / LEAST_BAND_SPANS).clamp(1, BANDS);
-        let width = tiles.len().div_ceil(count);
+    fn cut(
+        tiles: &'a mut [Tile],
+        requests: &'a [Request],
+        spans: &'a mut [Vec<Span>],
+    ) -> impl ExactSizeIterator<Item = Self> {
+        let width = tiles.len().div_ceil(BANDS);
         let mut rests = Vec::from_iter(spans.iter_mut().map(Vec::as_mut_slice));
-        let band = |(number, tiles): (usize, &'a mut [Tile])| {
+        let band = move |(number, tiles): (usize, &'a mut [Tile])| {
             let parts = rests.iter_mut().zip(requests).map(|(rest, request)| {
                 let first = request.block.first_tile.saturating_sub(number * width);
                 let len = width.saturating_sub(first).min(rest.len());
@@ -126,7 +134,7 @@ impl<'a> Band<'a> {
             });
             Self { tiles, spans: parts.collect() }
         };
-        tiles.chunks_mut(width).enumerate().map(band).collect()
+        tiles.chunks_mut(width).enumerate().map(band)
     }
 
     /// Takes the blocks in `order`, for each of which `met` has its [`meetings_with_holes`].
@@ -141,7 +149,8 @@ impl<'a> Band<'a> {
                     let span = spans.get(tile.wrapping_sub(*first)).filter(|span| span.bytes > 0)?;
                     Some(requests[other].placed(other, span.address as usize, span.bytes))
                 }));
-                let address = self.tiles[tile].admit(target, number, &requests[number], span.bytes, &mut others);
+                let address =
+                    self.tiles[tile].admit(target, number, &requests[number], span.bytes, &mut others);
                 span.address = saturate(address);
             }
             self.spans[number] = (first, spans);

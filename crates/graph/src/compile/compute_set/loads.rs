@@ -145,3 +145,67 @@ fn size_class(bytes: usize) -> usize {
 pub fn part<'a, T>(table: &'a [T], range: &Range<u32>) -> &'a [T] {
     &table[range.start as usize..range.end as usize]
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    /// The gathers of each tile, in the host's order, when they want the inputs with these numbers.
+    fn serve(wanted: &[Vec<u32>], bytes: impl Fn(u32) -> usize) -> Vec<Vec<(Gather, usize)>> {
+        let mut loads = Loads::default();
+        let mut wants = Vec::new();
+        let mut tiles = Vec::new();
+        for (tile, inputs) in (0..).zip(wanted) {
+            let first = wants.len() as u32;
+            for &block in inputs {
+                let piece = Piece { pattern: 0, block, tile: 0, spread: 0, flat: 0 };
+                let load = loads.number([piece].into_iter(), bytes(block), true);
+                wants.push(Want { tile, load, number: wants.len() });
+            }
+            tiles.push(TileWork {
+                tile,
+                ready: 0,
+                vertices: 0..0,
+                gathers: first..wants.len() as u32,
+                scatters: 0..0,
+            });
+        }
+        let order = loads.order(&tiles, &wants, u32::MAX);
+        let mut buffers = Buffers::new(loads);
+        let serve = |turn: usize| {
+            let position = order.get(turn).map_or(turn, |&it| it as usize);
+            let mut gathers = Vec::new();
+            buffers.serve(part(&wants, &tiles[position].gathers), &mut gathers);
+            gathers.into_iter().zip(wanted[position].iter().map(|&input| bytes(input))).collect()
+        };
+        (0..tiles.len()).map(serve).collect()
+    }
+
+    #[test]
+    fn each_block_of_a_product_is_gathered_once_into_few_buffers() {
+        let [m, k, n] = [5, 3, 7];
+        let blocks = |tile: u32| vec![tile / n, 100 + tile % (k * n)];
+        let gathers =
+            serve(&Vec::from_iter((0..m * k * n).map(blocks)), |block| if block < 100 { 512 } else { 4096 });
+        let mut held = FxHashMap::default();
+        let is_new = |(it, _): &&(Gather, _)| held.insert(it.buffer, it.pieces.end) != Some(it.pieces.end);
+        assert_eq!(gathers.iter().flatten().filter(is_new).count() as u32, m * k + k * n);
+        assert_eq!(held.len() as u32, m + 1);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn different_operands_of_a_tile_never_overlap(wanted in vec(vec(0..30_u32, 0..5), 1..40)) {
+            for gathers in serve(&wanted, |input| 1 + (input as usize).pow(4)) {
+                for (one, bytes) in &gathers {
+                    let covers = |other: &Gather| (one.offset..one.offset + *bytes as u32).contains(&other.offset);
+                    prop_assert!(gathers.iter().all(|(other, _)| other.pieces == one.pieces || !covers(other)));
+                }
+            }
+        }
+    }
+}
