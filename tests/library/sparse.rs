@@ -243,6 +243,22 @@ fn buckets_sized_to_a_pattern_need_no_propagation() -> Result<()> {
 }
 
 #[test]
+fn a_wide_layer_shares_its_sums_among_all_the_tiles_that_made_them() -> Result<()> {
+    for block in [1, 16] {
+        let mut graph = Graph::new(Target::mk2())?;
+        let sparsity = Sparsity::AtMost { shape: [256, 131_072], max_density: 0.1 };
+        let options = SparseOptions::default().block(block);
+        let weights = ops::sparse_input(&mut graph, "r", DType::Float16, 64, sparsity, &options)?;
+        let s = graph.input("s", DType::Float16, &[131_072, 64])?;
+        let q = ops::sparse_matmul(&mut graph, &weights, &s)?;
+        graph.output("q", &q)?;
+        let peak = ipusim::Executable::new(&graph)?.summary().memory.max_tile_bytes;
+        assert!(peak < graph.target().tile_bytes as u64 / 3, "{peak} bytes for blocks of {block}");
+    }
+    Ok(())
+}
+
+#[test]
 fn any_extent_may_be_zero() -> Result<()> {
     for (shape, batch) in [([0, 8], 3), ([8, 0], 3), ([0, 0], 0), ([300, 300], 0)] {
         let pattern = matrix(shape, (0..shape[0].min(shape[1])).map(|at| [at, at]));

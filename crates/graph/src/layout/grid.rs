@@ -105,7 +105,8 @@ impl Grid {
         }))
     }
 
-    fn stride(&self, axis: usize) -> usize {
+    /// The tiles from one coordinate of `axis` to the next.
+    pub fn stride(&self, axis: usize) -> usize {
         self.parts[axis + 1..].iter().product()
     }
 

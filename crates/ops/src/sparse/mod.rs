@@ -5,6 +5,7 @@
 
 mod blocks;
 mod dynamic;
+mod host;
 mod kernels;
 mod layer;
 mod operand;

@@ -73,6 +73,7 @@ impl Buckets {
 /// The tile of each part of X, Y and Z.
 pub(super) struct Tiles {
     pub grid: Grid,
+    pub first: usize,
     parts: [usize; 3],
     /// The grid's axis for each of the layer's.
     axes: [usize; 3],
@@ -81,12 +82,18 @@ pub(super) struct Tiles {
 impl Tiles {
     /// Two neighbours receive twice as fast what they both want. PopLibs has them share a slice of the input. Our own
     /// plans have them share buckets, which also keeps the parts of X apart when there are several chips.
-    fn new(first_tile: usize, plan: &Plan) -> Self {
+    fn new(first: usize, plan: &Plan) -> Self {
         let parts @ [x, y, z] = plan.partition.parts;
-        match plan.planner {
-            Planner::Poplibs => Self { grid: Grid::new(first_tile, &[y, z, x]), parts, axes: [2, 0, 1] },
-            Planner::Quickest => Self { grid: Grid::new(first_tile, &parts), parts, axes: [X, Y, Z] },
-        }
+        let (grid, axes) = match plan.planner {
+            Planner::Poplibs => ([y, z, x], [2, 0, 1]),
+            Planner::Quickest => (parts, [X, Y, Z]),
+        };
+        Self { grid: Grid::new(first, &grid), first, parts, axes }
+    }
+
+    /// From the tile of one part of an axis of the layer to that of the next.
+    pub fn stride(&self, axis: usize) -> usize {
+        self.grid.stride(self.axes[axis])
     }
 
     /// Cuts a tensor's dimension `dim` into pieces of `size`, along one of the layer's axes.

@@ -13,6 +13,7 @@ use ipusim_sim::codelet::Cost;
 
 use super::plan::{Load, Plan, row_axis};
 use crate::{
+    Planner,
     dense::estimate::{exchange, exchange_latency, links, parted_bytes, superstep},
     sparse::{
         kernels::Kernel,
@@ -99,11 +100,18 @@ impl Model<'_> {
             cycles += self.links(parted_bytes(self.target, parts[summed..].iter().product(), sums * FLOAT));
         }
         cycles += self.narrowing(results);
-        // The reduction receives as many sums as the tile made, and spills travel through two more buckets.
+        let added = match self.plan.planner {
+            Planner::Poplibs => {
+                let [lines, batch] = self.plan.share_of_sums(self.target, kept);
+                parts[summed] * lines * batch * self.plan.layer.side
+            }
+            Planner::Quickest => sums,
+        };
+        // Spills travel through two more buckets.
         let transposed = if kernel == Kernel::Block(BlockPass::GradA) { self.value_bytes() } else { 0 };
         PassEstimate {
             cycles,
-            bytes: sums * FLOAT + (sums * FLOAT).max(received + 2 * bucket_bytes + transposed),
+            bytes: sums * FLOAT + (added * FLOAT).max(received + 2 * bucket_bytes + transposed),
         }
     }
 

@@ -3,9 +3,11 @@
 //! Dense slices stay put, and buckets come to them. *Distribution* shows each tile the buckets of its own region,
 //! which is all the work unless some spilled. *Propagation* then moves the buckets past the other regions.
 
+use std::iter;
+
 use ipusim_codelets::dense::Reduce;
 use ipusim_core::{DType, Error, Result};
-use ipusim_graph::{Graph, Layout, Op, Tensor, Vertices};
+use ipusim_graph::{Graph, Layout, Op, Span, Tensor, Vertices};
 
 use super::{
     Buckets,
@@ -13,9 +15,7 @@ use super::{
     propagation::{Finish, MovingBuckets, run},
 };
 use crate::{
-    Planner, ReduceOp, cast,
-    dense::estimate::piece,
-    reduce,
+    Planner, ReduceOp, cast, reduce,
     sparse::{
         kernels::Kernel,
         layer::{X, Y, Z},
@@ -140,28 +140,41 @@ impl Buckets {
     /// one stage.
     fn reduce_in_one_stage(&self, op: &mut Op, kept: usize, partials: &Tensor) -> Result<Tensor> {
         let Plan { layer, partition, .. } = &self.plan;
-        let summed = 1 - kept;
-        let depth = partition.parts[summed];
-        let [lines, batch] = [kept, Z].map(|axis| partition.sizes[axis]);
-        let by_lines = piece(lines, depth, 1);
-        let by_batch = piece(batch, depth, layer.lanes(op.target()).div_ceil(layer.side));
-        let (dim, size) = if by_lines * batch <= lines * by_batch { (0, by_lines) } else { (1, by_batch) };
-        let shares = |shape: &[usize], first: usize| {
-            let cuts = [(0, kept, lines), (1, Z, batch), (dim, summed, size)];
-            self.tiles
-                .grid
-                .layout(shape, &cuts.map(|(dim, axis, size)| self.tiles.cut(first + dim, axis, size)))
-        };
+        let [depth, all_lines, padded, side] = [0, 1, 2, 3].map(|dim| partials.shape()[dim]);
+        let [lines, batch] = self.plan.share_of_sums(op.target(), kept);
+        // The tiles along the summed axis take the shares of a part in row-major order.
+        let stride = self.tiles.stride(1 - kept);
+        let across = partition.sizes[Z].div_ceil(batch);
+        let dims = [
+            (all_lines, self.shares(kept, all_lines, lines, across * stride)),
+            (padded, self.shares(Z, padded, batch, stride)),
+            (side, vec![Span { tile: self.tiles.first, range: 0..side }]),
+        ];
+        let terms = (depth, vec![Span { tile: 0, range: 0..depth }]);
+        let gathered = Layout::of_boxes(iter::once(terms).chain(dims.clone()));
+        let results = Layout::of_boxes(dims);
         let shape = &partials.shape()[1..];
-        let results = shares(shape, 0);
         let sums = op.temporary("sums", layer.dtype, shape, &results)?;
         let vertices = Vertices::of::<Reduce>(&results)
-            .connect("input", partials, &shares(partials.shape(), 1))
+            .connect("input", partials, &gathered)
             .connect("out", &sums, &results)
             .set("op", ReduceOp::Add)
             .set_by_tile("inner", |tile| results.len_on(tile));
         op.run("reduce", [vertices])?;
         Ok(sums)
+    }
+
+    /// Cuts each part of an `axis` of this `extent` into shares of `size`, whose tiles are `stride` apart.
+    fn shares(&self, axis: usize, extent: usize, size: usize, stride: usize) -> Vec<Span> {
+        let part_size = self.plan.partition.sizes[axis];
+        let parts = (0..extent).step_by(part_size).map(|start| start..extent.min(start + part_size));
+        let shares = parts.enumerate().flat_map(|(number, part)| {
+            part.clone().step_by(size).enumerate().map(move |(share, start)| Span {
+                tile: number * self.tiles.stride(axis) + share * stride,
+                range: start..part.end.min(start + size),
+            })
+        });
+        shares.collect()
     }
 }
 

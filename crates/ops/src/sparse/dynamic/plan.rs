@@ -1,11 +1,13 @@
 //! How a sparse layer is cut up among tiles, and how big its buckets are.
 
-use std::fmt;
+use std::{cmp, fmt};
 
 use ipusim_codelets::sparse::bucket::{Listing, ROW_WORDS};
+use ipusim_core::Target;
 
 use crate::{
     Planner,
+    dense::estimate::piece,
     sparse::{
         blocks::chance_of_any,
         kernels::Kernel,
@@ -194,6 +196,17 @@ impl Plan {
     /// A tile's elements of a dense operand that lies along `axis`.
     pub fn slice(&self, axis: usize) -> usize {
         (self.partition.sizes[axis] * self.layer.side).saturating_mul(self.partition.sizes[Z])
+    }
+
+    /// In PopLibs' reduction, the lines and the part of the batch that each tile finishes of the sums along `kept`.
+    pub fn share_of_sums(&self, target: &Target, kept: usize) -> [usize; 2] {
+        let depth = self.partition.parts[1 - kept];
+        let [lines, batch] = [kept, Z].map(|axis| self.partition.sizes[axis]);
+        let grain = self.layer.lanes(target).div_ceil(self.layer.side);
+        // The tiles that are left over once each line has one share its batch.
+        let by_lines = [piece(lines, depth, 1), piece(batch, (depth / lines).max(1), grain)];
+        let by_batch = [lines, piece(batch, depth, grain)];
+        cmp::min_by_key(by_lines, by_batch, |[lines, batch]| lines * batch)
     }
 
     /// Whether every id, offset, length and count fits its 16 bits.
