@@ -11,7 +11,13 @@ pub fn cases(cases: u32) -> Config {
 }
 
 pub fn chips() -> impl Strategy<Value = Target> {
-    prop::sample::select(vec![1, 3, 16, 100]).prop_map(|tiles| Target::mk2().with_tiles(tiles))
+    (prop::sample::select(vec![1, 3, 16, 100]), prop::bool::weighted(0.2)).prop_map(
+        |(tiles, has_wide_stores)| {
+            let mut target = Target::mk2().with_tiles(tiles);
+            target.atomic_store_bytes *= 1 + usize::from(has_wide_stores);
+            target
+        },
+    )
 }
 
 /// Small whole numbers, whose sums are exact in any order.

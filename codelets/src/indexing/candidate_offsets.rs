@@ -4,7 +4,7 @@ use ipusim_core::{DType, Result, Target, ensure};
 use ipusim_sim::codelet::{Codelet, Compute, Cost, Input, Output, Work, Worker};
 
 use super::{NO_ROW, checks::expect_rows};
-use crate::dense::sweep::SETUP_SLOTS;
+use crate::dense::sweep::{self, SETUP_SLOTS};
 
 /// The division is a multiplication and a shift; then come a multiplication and two additions.
 const WORK: Work = Work::new().setup(SETUP_SLOTS).loads(1).integer_ops(5).stores(1).scalar();
@@ -35,7 +35,7 @@ impl Compute for CandidateOffsets<'_> {
             OutOfBounds,
             "`block_rows` and `lookups` cannot be 0"
         );
-        let mine = worker.share(self.rows.len(), 1);
+        let mine = sweep::own_words(worker, self.rows.len());
         for at in mine.clone() {
             let row = self.rows[at];
             let offset =

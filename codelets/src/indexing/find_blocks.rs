@@ -4,6 +4,7 @@ use ipusim_core::{Result, ensure};
 use ipusim_sim::codelet::{Codelet, Compute, Cost, Input, Output, Worker};
 
 use super::checks::expect_rows;
+use crate::dense::sweep;
 
 /// PopLibs' estimator gives these to a vertex that applies a number to integers, and to each of its elements.
 const SETUP_SLOTS: u64 = 20;
@@ -42,7 +43,7 @@ impl Compute for FindBlocks<'_> {
         ensure!(self.block_rows > 0, OutOfBounds, "`block_rows` cannot be 0");
         let none = self.table_rows.div_ceil(self.block_rows);
         let mut slots = SETUP_SLOTS;
-        for at in worker.share(self.rows.len(), 1) {
+        for at in sweep::own_words(worker, self.rows.len()) {
             let row = self.rows[at];
             self.blocks[at] = if row < self.table_rows { row / self.block_rows } else { none };
             slots += division_slots(row, self.block_rows);

@@ -4,7 +4,7 @@ use ipusim_core::{Element, Result};
 use ipusim_sim::codelet::{Codelet, Compute, Cost, Input, Output, Work, Worker};
 
 use super::{NO_ROW, OutOfRange, checks::expect_rows, out_of_range::Starts};
-use crate::dense::sweep::SETUP_SLOTS;
+use crate::dense::sweep::{self, SETUP_SLOTS};
 
 /// A comparison and a conditional move, and as much again for a negative index.
 const WORK: Work = Work::new().setup(SETUP_SLOTS).loads(1).integer_ops(2).stores(1).scalar();
@@ -35,7 +35,7 @@ impl<I: Element> Compute for ResolveIndices<'_, I> {
         expect_rows("offsets", self.offsets.len(), self.indices.len(), 1)?;
         let starts =
             Starts { extent: self.extent, window: self.window, wraps: true, from_end: self.from_end };
-        let mine = worker.share(self.indices.len(), 1);
+        let mine = sweep::own_words(worker, self.indices.len());
         for at in mine.clone() {
             let index = self.indices[at].to_f64() as i64;
             let start = starts.resolve(index, self.out_of_range);

@@ -4,7 +4,7 @@ use ipusim_core::{Element, Result, ensure};
 use ipusim_sim::codelet::{Codelet, Compute, Cost, Input, Output, Work, Worker};
 
 use super::{NO_ROW, OutOfRange, checks::expect_rows, out_of_range::Starts};
-use crate::dense::sweep::SETUP_SLOTS;
+use crate::dense::sweep::{self, SETUP_SLOTS};
 
 const ROW_WORK: Work = Work::new().setup(SETUP_SLOTS).stores(1).scalar();
 /// For each coordinate: check it, step and wrap the window, then multiply and add.
@@ -70,7 +70,7 @@ impl<I: Element> Compute for ResolveWindows<'_, I> {
         expect_rows("bounds", self.bounds.len(), rank, 2)?;
         expect_rows("corners", self.corners.len(), windows, rank)?;
         expect_rows("offsets", self.offsets.len(), windows, run)?;
-        let mine = worker.share(self.offsets.len(), 1);
+        let mine = sweep::own_words(worker, self.offsets.len());
         for at in mine.clone() {
             self.offsets[at] = self.locate(at / run, self.first_offset.wrapping_add((at % run) as u32))?;
         }

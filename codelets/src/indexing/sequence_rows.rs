@@ -4,7 +4,7 @@ use ipusim_core::Result;
 use ipusim_sim::codelet::{Codelet, Compute, Cost, Input, Output, Worker};
 
 use super::{NO_ROW, checks::expect_rows};
-use crate::dense::sweep::SETUP_SLOTS;
+use crate::dense::sweep::{self, SETUP_SLOTS};
 
 /// To load an entry and cut it to the worker's rows.
 const ENTRY_SLOTS: u64 = 10;
@@ -33,7 +33,7 @@ impl Compute for SequenceRows<'_> {
         let entries = self.n_elements_t.len();
         expect_rows("src_offset_t", self.src_offset_t.len(), entries, 1)?;
         expect_rows("dst_offset_t", self.dst_offset_t.len(), entries, 1)?;
-        let mine = worker.share(self.offsets.len(), 1);
+        let mine = sweep::own_words(worker, self.offsets.len());
         let first = self.dst_first as usize;
         self.offsets[mine.clone()].fill(NO_ROW);
         let mut stored = mine.len();
