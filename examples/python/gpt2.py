@@ -61,7 +61,6 @@ class Decoder:
         return ipu.layer_norm(x, self.weight(f"{name}.weight"), self.weight(f"{name}.bias"), self.model.epsilon)
 
     def dense(self, x: ipu.Tensor, name: str) -> ipu.Tensor:
-        # The matrix unit holds the right operand and streams the left past it, so the large one goes on the left.
         matrix = ipu.constant(self.model.weights[f"{name}.weight"].T, self.dtype)
         return matrix @ x + self.weight(f"{name}.bias")
 

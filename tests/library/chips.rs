@@ -54,7 +54,7 @@ const OPS: [(&str, Build); 12] = [
     }),
     ("moments", |graph, x| Ok(ops::moments(graph, x, &[0, 2, 3])?.1)),
     ("max_pool", |graph, x| ops::max_pool(graph, x, &PoolOptions::new(&[3, 3]))),
-    ("cumsum", |graph, x| ops::cumsum(graph, &x.flatten(), 0, false, false)),
+    ("cumsum", |graph, x| ops::cumsum(graph, &x.flatten(), 0, &Default::default())),
     ("top_k", |graph, x| Ok(ops::top_k(graph, &x.flatten(), 10, 0, true)?.0)),
     ("take", |graph, x| {
         let at = lookups(graph, 8 * x.shape()[2])?;

@@ -51,16 +51,19 @@ crate::element_ops!(signatures);
 
 impl ElementOp {
     /// What it does, in one line.
+    #[doc(hidden)]
     pub fn help(self) -> &'static str {
         SIGNATURES[self as usize].help
     }
 
     /// The names of its operands.
+    #[doc(hidden)]
     pub fn parameters(self) -> &'static [&'static str] {
         SIGNATURES[self as usize].parameters
     }
 
     /// The types that it takes, in words.
+    #[doc(hidden)]
     pub fn types(self) -> &'static str {
         match SIGNATURES[self as usize].domain {
             Domain::Any => "any type",
@@ -73,6 +76,7 @@ impl ElementOp {
     }
 
     /// Whether its result is `bool` for operands of any type.
+    #[doc(hidden)]
     pub fn compares(self) -> bool {
         SIGNATURES[self as usize].result == [DType::Bool]
     }

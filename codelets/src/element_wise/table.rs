@@ -45,22 +45,22 @@ macro_rules! element_ops {
                 _ => each(6),
             }
         }
-        /// Rounds floats down.
+        /// Rounds down.
         Floor = floor(x) for Floats {
             values { float: x.floor() }
             cycles { _ => vector(6) }
         }
-        /// Rounds floats up.
+        /// Rounds up.
         Ceil = ceil(x) for Floats {
             values { float: x.ceil() }
             cycles { _ => vector(6) }
         }
-        /// Rounds floats to the nearest whole number, and ties to the even one.
+        /// Rounds to the nearest whole number, and ties to the even one.
         Round = round(x) for Floats {
             values { float: x.round_ties_even() }
             cycles { _ => vector(6) }
         }
-        /// `1 / x`, for floats.
+        /// `1 / x`.
         Reciprocal = reciprocal(x) for Floats {
             values { float: 1.0 / x }
             cycles { Float32 => group(2, 0).divides(2), _ => group(4, 3).divides(4) }
@@ -131,12 +131,12 @@ macro_rules! element_ops {
             values { integer: !x }
             cycles { Int16 | Uint16 => vector(2), _ => group(2, 5) }
         }
-        /// Rounds floats towards zero.
+        /// Rounds towards zero.
         Trunc = trunc(x) for Floats {
             values { float: x.trunc() }
             cycles { Float32 => group(2, 3), _ => group(4, 11) }
         }
-        /// Rounds floats to the nearest whole number, and ties away from zero.
+        /// Rounds to the nearest whole number, and ties away from zero.
         RoundAway = round_away(x) for Floats {
             values { float: x.round() }
             cycles { _ => vector(6) }
@@ -302,7 +302,7 @@ macro_rules! element_ops {
             cycles { _ => group(4, 5) }
             by_number { _ => group(4, 4) }
         }
-        /// `a & b`, for integers.
+        /// `a & b`.
         BitwiseAnd = bitwise_and(a, b) for Integers {
             values { integer: a & b }
             cycles { Int16 | Uint16 => vector(3), _ => each(7) }
@@ -314,7 +314,7 @@ macro_rules! element_ops {
             cycles { Int16 | Uint16 => vector(3), _ => each(7) }
             by_number { Int16 | Uint16 => vector(2), _ => each(6) }
         }
-        /// `a ^ b`, for integers.
+        /// `a ^ b`.
         BitwiseXor = bitwise_xor(a, b) for Integers {
             values { integer: a ^ b }
             cycles { Int16 | Uint16 => group(2, 5), _ => each(7) }

@@ -135,7 +135,7 @@ impl Engine {
     }
 
     /// The cycles of all its runs so far, which is what the tiles' counters show.
-    pub fn clock(&self) -> u64 {
+    pub fn elapsed_cycles(&self) -> u64 {
         self.inner.clock()
     }
 

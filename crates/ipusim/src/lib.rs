@@ -57,15 +57,16 @@ pub mod ops {
 
     // Other dense arithmetic.
     pub use ipusim_ops::{
-        MatMulOptions, MatMulPlan, Operand, ReduceOp, cast, cast_scaled, create_matmul_lhs,
+        MatMulOptions, MatMulPlan, Operand, ReduceOp, ReduceOptions, cast, cast_scaled, create_matmul_lhs,
         create_matmul_rhs, fill, layer_norm, matmul, plan_matmul, reduce, reduce_with, scaled_add, softmax,
     };
 
     // Pooling, norms, resizing, padding, ordering and running sums.
     pub use ipusim_ops::{
-        NearestMode, PadMode, PoolOptions, ResizeCoordinates, ResizeMode, ResizeOptions, arg_max, arg_min,
-        average_pool, average_pool_grad, batch_norm, cumprod, cumsum, group_norm, instance_norm, max_pool,
-        max_pool_grad, max_pool_with_indices, moments, pad, resize, sort, sum_pool, sum_pool_grad, top_k,
+        NearestMode, PadMode, PoolOptions, ResizeCoordinates, ResizeMode, ResizeOptions, ScanOptions,
+        arg_max, arg_min, average_pool, average_pool_grad, batch_norm, cumprod, cumsum, group_norm,
+        instance_norm, max_pool, max_pool_grad, max_pool_with_indices, moments, pad, resize, sort, sum_pool,
+        sum_pool_grad, top_k,
     };
 
     // Convolutions, and products of 8-bit operands.

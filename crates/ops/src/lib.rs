@@ -12,6 +12,7 @@ mod float_controls;
 mod indexing;
 mod layers;
 mod planner;
+mod planning;
 mod random;
 mod sparse;
 

@@ -57,7 +57,7 @@ class Result(Outputs):
         return int(self.summary["cycles"]["total"] - self.summary["cycles"]["host"])
 
     @property
-    def seconds(self) -> float:
+    def device_seconds(self) -> float:
         """The time that `cycles` take on the chip."""
         return float(self.cycles / (self.summary["target"]["clock_ghz"] * 1e9))
 

@@ -276,7 +276,7 @@ class ComputeSet(Object):
     """Vertices that run in one superstep."""
 
     def add(self, codelet: Text, tile: Integer, /, **fields: Tensor | Sequence[Tensor] | Number | Sequence[Number] | Text) -> None:
-        """Adds a vertex. `ipusim codelets` lists the codelets and their fields."""
+        """Adds a vertex. `ipusim codelets` lists the codelets and their fields, and `cycles` replaces its cost."""
 
 class DeviceFunction(Object):
     """Steps that are built once, and can be called from many places."""
@@ -479,16 +479,16 @@ def relu(x: Tensor) -> Tensor:
     """`x`, or zero where it is negative. Takes numbers."""
 
 def floor(x: Tensor) -> Tensor:
-    """Rounds floats down. Takes floats."""
+    """Rounds down. Takes floats."""
 
 def ceil(x: Tensor) -> Tensor:
-    """Rounds floats up. Takes floats."""
+    """Rounds up. Takes floats."""
 
 def round(x: Tensor) -> Tensor:
-    """Rounds floats to the nearest whole number, and ties to the even one. Takes floats."""
+    """Rounds to the nearest whole number, and ties to the even one. Takes floats."""
 
 def reciprocal(x: Tensor) -> Tensor:
-    """`1 / x`, for floats. Takes floats."""
+    """`1 / x`. Takes floats."""
 
 @overload
 def sqrt(x: Tensor) -> Tensor:
@@ -535,10 +535,10 @@ def bitwise_not(x: Tensor) -> Tensor:
     """Flips every bit of an integer. Takes integers."""
 
 def trunc(x: Tensor) -> Tensor:
-    """Rounds floats towards zero. Takes floats."""
+    """Rounds towards zero. Takes floats."""
 
 def round_away(x: Tensor) -> Tensor:
-    """Rounds floats to the nearest whole number, and ties away from zero. Takes floats."""
+    """Rounds to the nearest whole number, and ties away from zero. Takes floats."""
 
 def cbrt(x: Tensor) -> Tensor:
     """The cube root. Takes floats."""
@@ -622,13 +622,13 @@ def logical_or(a: Tensor | Number, b: Tensor | Number) -> Tensor:
     """Whether either truth value is true. Takes bool."""
 
 def bitwise_and(a: Tensor | Number, b: Tensor | Number) -> Tensor:
-    """`a & b`, for integers. Takes integers."""
+    """`a & b`. Takes integers."""
 
 def bitwise_or(a: Tensor | Number, b: Tensor | Number) -> Tensor:
     """The bits that are set in either integer. Takes integers."""
 
 def bitwise_xor(a: Tensor | Number, b: Tensor | Number) -> Tensor:
-    """`a ^ b`, for integers. Takes integers."""
+    """`a ^ b`. Takes integers."""
 
 def shift_left(a: Tensor | Number, b: Tensor | Number) -> Tensor:
     """`a << b`. A shift that is negative, or as wide as the type, moves every bit out. Takes integers."""

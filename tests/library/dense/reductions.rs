@@ -34,7 +34,7 @@ proptest! {
     ) {
         let x = whole_numbers(dtype, &Vec::from_iter(dims.iter().map(|dim| dim.0)), 1);
         let dims = Vec::from_iter((0..dims.len()).rev().filter(|&dim| dims[dim].1));
-        let (actual, _) = evaluate(target, [(&x, placement)], |graph, [x]| ops::reduce_with(graph, x, join, &dims, planner))?;
+        let (actual, _) = evaluate(target, [(&x, placement)], |graph, [x]| ops::reduce_with(graph, x, join, &dims, &ops::ReduceOptions::default().planner(planner)))?;
         assert_close(&actual, &reference(&x, join, &dims), 0.0);
     }
 }
@@ -50,7 +50,7 @@ proptest! {
         let x = whole_numbers(DType::Float32, &[terms, width], 1);
         let mut cycles = Vec::new();
         for planner in [Planner::Poplibs, Planner::Quickest] {
-            let (actual, summary) = evaluate(Target::mk2(), [(&x, Rows)], |graph, [x]| ops::reduce_with(graph, x, join, &[0], planner))?;
+            let (actual, summary) = evaluate(Target::mk2(), [(&x, Rows)], |graph, [x]| ops::reduce_with(graph, x, join, &[0], &ops::ReduceOptions::default().planner(planner)))?;
             assert_close(&actual, &reference(&x, join, &[0]), 0.0);
             cycles.push((summary.cycles.total - summary.cycles.host) as f64);
         }

@@ -68,7 +68,7 @@ fn mistakes_are_named() {
         (ops::resize(graph, six, &[3], &linear.clone().scales(&[f64::NAN])), Code::InvalidArgument, "NaN"),
         (ops::arg_max(graph, none, 3, false), Code::ShapeMismatch, "nothing to choose"),
         (ops::top_k(graph, six, 7, 0, true).map(|it| it.0), Code::InvalidArgument, "`k` is 7"),
-        (ops::cumsum(graph, six, 1, false, false), Code::OutOfBounds, "no dimension 1"),
+        (ops::cumsum(graph, six, 1, &Default::default()), Code::OutOfBounds, "no dimension 1"),
     ];
     for (result, code, words) in mistakes {
         let error = result.expect_err(words);

@@ -86,7 +86,8 @@ proptest! {
             if multiplies { terms.product() } else { terms.sum() }
         })?;
         let run = if multiplies { ops::cumprod } else { ops::cumsum };
-        let (actual, _) = evaluate(target, [(&x, placement)], |graph, [x]| run(graph, x, dim, exclusive, reverse))?;
+        let options = ops::ScanOptions::default().exclusive(exclusive).reverse(reverse);
+        let (actual, _) = evaluate(target, [(&x, placement)], |graph, [x]| run(graph, x, dim, &options))?;
         assert_close(&actual, &expected, 0.0);
     }
 }

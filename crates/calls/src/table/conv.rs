@@ -26,8 +26,9 @@ options!(ConvOptions = fn(
         .groups(groups)
         .input_dilations(input_dilations.as_deref().unwrap_or_default())
         .partials(partials)
-        .available_memory_proportion(available_memory_proportion);
-    plan.into_iter().fold(if unrounded { options.unrounded() } else { options }, ConvOptions::plan)
+        .available_memory_proportion(available_memory_proportion)
+        .unrounded(unrounded);
+    plan.into_iter().fold(options, ConvOptions::plan)
 });
 
 // The four options of geometry are declared again where they may be given by position, and reach `options` too.

@@ -2,7 +2,7 @@
 
 use ipusim::{
     DType, Scalar, Tensor,
-    ops::{self, MatMulOptions, MatMulPlan, Planner, ReduceOp},
+    ops::{self, MatMulOptions, MatMulPlan, Planner, ReduceOp, ReduceOptions},
 };
 
 use super::entry::calls;
@@ -41,7 +41,7 @@ pub(super) fn calls() -> Vec<Call> {
             cx, t: Tensor, op: ReduceOp, dims: Option<Dims<isize>> = None, #[Named] planner: Planner = "poplibs",
         ) -> Tensor {
             let dims = dims.map_or_else(|| Ok((0..t.rank()).collect()), |dims| dims.of(&t))?;
-            ops::reduce_with(&mut cx.graph(), &t, op, &dims, planner)
+            ops::reduce_with(&mut cx.graph(), &t, op, &dims, &ReduceOptions::default().planner(planner))
         }
 
         /// `exp(t)`, scaled to sum to 1 along `dim`, or along the last dimension.
@@ -62,7 +62,7 @@ pub(super) fn calls() -> Vec<Call> {
             #[Named] unrounded: bool = false, #[Named] planner: Planner = "poplibs",
         ) -> Tensor {
             let options = options(partials, available_memory_proportion, plan).planner(planner);
-            ops::matmul(&mut cx.graph(), &a, &b, &if unrounded { options.unrounded() } else { options })
+            ops::matmul(&mut cx.graph(), &a, &b, &options.unrounded(unrounded))
         }
 
         /// The plan that `matmul` would follow, as text to print or to edit.

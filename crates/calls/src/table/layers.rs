@@ -27,8 +27,8 @@ choices!(PadMode, ResizeMode, ResizeCoordinates, NearestMode);
 pub(super) fn calls() -> Vec<Call> {
     calls! {
         /// The mean and the variance along `dims`, in `float32`, without those dimensions.
-        fn moments(cx, t: Tensor, dims: Dims) -> (Tensor, Tensor) {
-            ops::moments(&mut cx.graph(), &t, &dims)
+        fn moments(cx, t: Tensor, dims: Dims<isize>) -> (Tensor, Tensor) {
+            ops::moments(&mut cx.graph(), &t, &dims.of(&t)?)
         }
 
         /// `(x - mean) / sqrt(variance + epsilon) * scale + bias`, with one of each for each channel of `x`.
@@ -106,14 +106,14 @@ pub(super) fn calls() -> Vec<Call> {
         fn cumsum(
             cx, t: Tensor, dim: isize = (-1), #[Named] exclusive: bool = false, #[Named] reverse: bool = false,
         ) -> Tensor {
-            ops::cumsum(&mut cx.graph(), &t, dimension(&t, dim)?, exclusive, reverse)
+            ops::cumsum(&mut cx.graph(), &t, dimension(&t, dim)?, &ops::ScanOptions::default().exclusive(exclusive).reverse(reverse))
         }
 
         /// The running products along `dim`.
         fn cumprod(
             cx, t: Tensor, dim: isize = (-1), #[Named] exclusive: bool = false, #[Named] reverse: bool = false,
         ) -> Tensor {
-            ops::cumprod(&mut cx.graph(), &t, dimension(&t, dim)?, exclusive, reverse)
+            ops::cumprod(&mut cx.graph(), &t, dimension(&t, dim)?, &ops::ScanOptions::default().exclusive(exclusive).reverse(reverse))
         }
     }
 }

@@ -17,7 +17,7 @@ pub(super) fn calls() -> Vec<Call> {
             Ok(cx.graph().compute_set(&name))
         }
 
-        /// Adds a vertex. `ipusim codelets` lists the codelets and their fields.
+        /// Adds a vertex. `ipusim codelets` lists the codelets and their fields, and `cycles` replaces its cost.
         method add(
             cx, #[Positional] cs: ComputeSet, #[Positional] codelet: String, #[Positional] tile: usize,
             #[Keywords] fields: Fields,

@@ -59,7 +59,7 @@ pub fn causal_conv_with_state(graph: &mut Graph, call: &Call) -> Result<Vec<Valu
     if x.len() == 0 {
         return Ok(vec![x.clone(), state]);
     }
-    let options = ConvOptions::default().groups(channels).dilations(&[dilation]).unrounded();
+    let options = ConvOptions::default().groups(channels).dilations(&[dilation]).unrounded(true);
     let sums = convolve(graph, ops::conv, [&samples, call.input(1)?], &options)?;
     let bias = call.optional(2)?.map(|bias| bias.cast(graph, sums.element())).transpose()?;
     let sums = with_bias(graph, sums, bias.as_ref())?;

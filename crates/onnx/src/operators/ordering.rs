@@ -59,14 +59,13 @@ pub fn cumulative_product(graph: &mut Graph, call: &Call) -> Result<Value> {
 fn running(
     graph: &mut Graph,
     call: &Call,
-    scan: fn(&mut Graph, &Tensor, usize, bool, bool) -> Result<Tensor>,
+    scan: fn(&mut Graph, &Tensor, usize, &ops::ScanOptions) -> Result<Tensor>,
 ) -> Result<Value> {
     let x = call.input(0)?;
     let dim = dimension(call.known(1)?.only()?.whole(), x.rank())?;
-    let exclusive = call.flag("exclusive")?;
-    let reverse = call.flag("reverse")?;
-    let of =
-        |graph: &mut Graph, x: &Value| x.through(graph, |graph, x| scan(graph, x, dim, exclusive, reverse));
+    let options =
+        ops::ScanOptions::default().exclusive(call.flag("exclusive")?).reverse(call.flag("reverse")?);
+    let of = |graph: &mut Graph, x: &Value| x.through(graph, |graph, x| scan(graph, x, dim, &options));
     of(graph, x)?.checked(graph, &[x], |graph, floats| of(graph, floats[0]))
 }
 

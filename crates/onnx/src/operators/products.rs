@@ -53,7 +53,7 @@ pub fn gemm(graph: &mut Graph, call: &Call) -> Result<Value> {
     }
 
     let element = a.element();
-    let product = product(graph, &a, &b, &MatMulOptions::default().unrounded())?;
+    let product = product(graph, &a, &b, &MatMulOptions::default().unrounded(true))?;
     let product = product.cast(graph, element.widened())?;
     if let Some(c) = c {
         element.common(c.element())?;

@@ -1,7 +1,7 @@
 //! The one convolution that all the ops come to, with channels last and three spatial dimensions.
 
 use ipusim_codelets::dense::{ConvAxis, ConvShape};
-use ipusim_core::{DType, Result, element_count, ensure};
+use ipusim_core::{DType, Result, element_count};
 use ipusim_graph::{Layout, Op, Tensor};
 
 use super::{
@@ -18,10 +18,8 @@ use crate::{
         types::sum_types,
     },
     element_wise::{ElementOp, Expr, fill, map},
+    planning::{budget, check_pinned},
 };
-
-/// With less than this share of a tile allowed, plans would take hundreds of passes to save a few bytes.
-const LEAST_BUDGET_SHARE: usize = 32;
 
 pub(super) struct Convolution {
     /// As the caller's operands have it.
@@ -124,24 +122,15 @@ impl Convolution {
             result_bytes,
             "convolve a part of the batch at a time, or use more chips",
         )?;
-        let allowed =
-            ((proportion * target.tile_bytes as f64) as usize).max(target.tile_bytes / LEAST_BUDGET_SHARE);
         let operand_bytes = (input? + weights?) * dtype.size() / tiles;
         let widened_bytes = if partials.is_float() { 0 } else { operand_bytes };
         let free = free.saturating_sub(widened_bytes).min(target.tile_bytes.saturating_sub(operand_bytes));
         let free = free.checked_sub(result_bytes / tiles);
-        // A quarter of what is free is left for code, uneven shares and gaps.
-        let budget = free.map(|free| allowed.min(free - free / 4));
+        let budget = free.map(|free| budget(target, proportion, free));
         let problem = Problem { shape: self.planned_shape(), dtype, partials, result, tiles, budget };
 
         let Some(plan) = &self.options.plan else { return Ok((problem, planner::plan(target, &problem))) };
-        let needed = plan.tiles();
-        ensure!(needed <= tiles, InvalidArgument, "the plan `{plan}` needs {needed} tiles, but has {tiles}");
-        ensure!(
-            plan.passes() <= MOST_PASSES,
-            Limit,
-            "the plan `{plan}` makes more than {MOST_PASSES} passes"
-        );
+        check_pinned(plan, [plan.tiles(), tiles], [plan.passes(), MOST_PASSES])?;
         Ok((problem, plan.clone()))
     }
 

@@ -21,6 +21,12 @@ pub fn conv_integer(
     options: &ConvOptions,
 ) -> Result<Tensor> {
     op(graph, "conv_integer", |op| {
+        let is_exact = options.partials == DType::Float32 && !options.unrounded;
+        ensure!(
+            is_exact,
+            InvalidArgument,
+            "`conv_integer` is exact, so it takes no `partials` or `unrounded`"
+        );
         let geometry = Geometry::new(x.shape(), w.shape(), options)?;
         let ConvShape { groups, filters, .. } = geometry.shape;
         let x_zero = zero_point("x", x, x_zero, |_| None)?;

@@ -86,9 +86,8 @@ impl ConvOptions {
         Self { plan: Some(plan), ..self }
     }
 
-    /// Leaves the result in the type of the partial sums, for more arithmetic before it is rounded.
-    #[doc(hidden)]
-    pub fn unrounded(self) -> Self {
-        Self { unrounded: true, ..self }
+    /// Whether the result stays in the type of the partial sums, for more arithmetic before it is rounded.
+    pub fn unrounded(self, unrounded: bool) -> Self {
+        Self { unrounded, ..self }
     }
 }

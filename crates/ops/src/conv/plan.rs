@@ -3,7 +3,9 @@
 use std::{array, fmt, ops::Range, str::FromStr};
 
 use ipusim_codelets::dense::ConvShape;
-use ipusim_core::{Code, Error, Result, text};
+use ipusim_core::{Error, Result};
+
+use crate::planning::Notation;
 
 /// A number for each of a convolution's loops. Tiles are numbered in this order, so that neighbours differ in
 /// their filters and receive the same input.
@@ -77,26 +79,16 @@ impl fmt::Display for ConvPlan {
     }
 }
 
+const NOTATION: Notation = Notation { op: "a convolution", example: "height=4 channels=2 filters=16" };
+
 impl FromStr for ConvPlan {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
         let mut plan = Self { parallel: [1; _], serial: [1; _] };
         let (names, mut splits): (Vec<_>, Vec<_>) = plan.splits().unzip();
-        for entry in text.split([' ', ',']).filter(|entry| !entry.is_empty()) {
-            let Some((name, Ok(parts @ 1..))) =
-                entry.split_once('=').map(|(name, parts)| (name, parts.parse()))
-            else {
-                return Err(Error::new(
-                    Code::InvalidArgument,
-                    format!("`{entry}` is not a split of a convolution"),
-                )
-                .help("write a name and a count of 1 or more, as in `height=4 channels=2 filters=16`"));
-            };
-            let position = names.iter().position(|known| known == name).ok_or_else(|| {
-                Error::new(Code::UnknownName, format!("a convolution has no split `{name}`"))
-                    .help(text::suggest(name, names.iter().map(String::as_str)))
-            })?;
+        for entry in Notation::entries(text) {
+            let (position, parts) = NOTATION.split(entry, &names)?;
             *splits[position] = parts;
         }
         Ok(plan)

@@ -3,13 +3,12 @@
 use std::{cell::RefCell, iter};
 
 use ipusim_core::Target;
-use rustc_hash::FxHashMap;
 
 use super::{
     plan::{BATCH, Blocks, CHANNELS, ConvPlan, FIELD, FILTERS, GROUPS, KERNEL, Loops, PIXELS, TERMS, count},
     problem::{Estimate, Estimator, Problem},
 };
-use crate::dense::estimate::piece;
+use crate::{dense::estimate::piece, planning::Remembered};
 
 /// The most passes of any plan.
 pub(super) const MOST_PASSES: usize = 256;
@@ -17,17 +16,11 @@ pub(super) const MOST_PASSES: usize = 256;
 const SERIAL_ROUNDS_THAT_FIT: usize = 2;
 
 thread_local! {
-    /// Layers of a model repeat a few shapes.
-    static PLANS: RefCell<(Target, FxHashMap<Problem, ConvPlan>)> = RefCell::default();
+    static PLANS: RefCell<Remembered<Problem, ConvPlan>> = RefCell::default();
 }
 
 pub(super) fn plan(target: &Target, problem: &Problem) -> ConvPlan {
-    PLANS.with_borrow_mut(|(planned_for, plans)| {
-        if planned_for != target {
-            (*planned_for, *plans) = (target.clone(), FxHashMap::default());
-        }
-        plans.entry(*problem).or_insert_with(|| search(target, problem)).clone()
-    })
+    PLANS.with_borrow_mut(|plans| plans.plan(target, problem, || search(target, problem)))
 }
 
 fn search(target: &Target, problem: &Problem) -> ConvPlan {

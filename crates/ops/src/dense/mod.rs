@@ -11,4 +11,4 @@ pub use ipusim_codelets::dense::ReduceOp;
 pub(crate) use matmul::Shapes as MatMulShapes;
 pub use matmul::{MatMulOptions, MatMulPlan, create_matmul_lhs, create_matmul_rhs, matmul, plan_matmul};
 pub use normalize::{layer_norm, softmax};
-pub use reduce::{reduce, reduce_with};
+pub use reduce::{ReduceOptions, reduce, reduce_with};

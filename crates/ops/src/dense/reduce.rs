@@ -20,23 +20,37 @@ const POPLIBS_TERMS: usize = 64;
 /// It gives a tile at least so many vectors of the final results.
 const POPLIBS_RESULT_VECTORS: usize = 4;
 
+/// How [`reduce_with`] plans.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct ReduceOptions {
+    planner: Planner,
+}
+
+impl ReduceOptions {
+    /// Whose stages it takes. The default is PopLibs'.
+    pub fn planner(self, planner: Planner) -> Self {
+        Self { planner }
+    }
+}
+
 /// Joins the elements of `x` along `dims`, which the result does not have.
 ///
 /// Halves are joined as floats, and rounded once. With no elements to join, the result is the identity of
 /// `join`. The order of a float sum depends on the plan, hence on the target and on where `x` is.
 #[track_caller]
 pub fn reduce(graph: &mut Graph, x: &Tensor, join: ReduceOp, dims: &[usize]) -> Result<Tensor> {
-    reduce_with(graph, x, join, dims, Planner::Poplibs)
+    reduce_with(graph, x, join, dims, &ReduceOptions::default())
 }
 
-/// As [`reduce`], in the stages that this `planner` chooses.
+/// As [`reduce`], with `options`.
 #[track_caller]
 pub fn reduce_with(
     graph: &mut Graph,
     x: &Tensor,
     join: ReduceOp,
     dims: &[usize],
-    planner: Planner,
+    options: &ReduceOptions,
 ) -> Result<Tensor> {
     op_near(graph, "reduce", &[x], |op| {
         let (x, result_shape) = three_dimensional(x, dims)?;
@@ -50,7 +64,7 @@ pub fn reduce_with(
         let mut partials = x;
         let mut stages = Vec::new();
         loop {
-            let stage = Stage::choose(op, &partials, join, planner)?;
+            let stage = Stage::choose(op, &partials, join, options.planner)?;
             partials = stage.run(op, &partials, join, dtype)?;
             stages.push(format!("{:?} in blocks of {:?}", stage.shape, stage.block));
             if partials.shape()[1] == 1 {
@@ -87,6 +101,13 @@ pub(crate) fn three_dimensional(x: &Tensor, dims: &[usize]) -> Result<(Tensor, V
     let view =
         x.transpose(&groups.concat())?.reshape(&groups.map(|dims| dims.iter().map(extent).product()))?;
     Ok((view, kept.iter().map(extent).collect()))
+}
+
+/// Whether PopLibs joins so many `terms` of each result at once, when so many tiles are their `holders`
+/// (`lib/popops/reduction/ReductionPlan.cpp`).
+pub(crate) fn is_last_poplibs_stage(target: &Target, terms: usize, holders: usize) -> bool {
+    let chip = target.tiles_per_ipu;
+    terms <= POPLIBS_TERMS || terms * terms < 4 * chip && 4 * holders > 3 * chip
 }
 
 /// Partial results keep the precision in which they were joined.
@@ -193,9 +214,7 @@ impl Search<'_> {
         let [outer, terms, inner] = shape;
         let results = outer * inner;
         let lanes = self.target.lanes(partial_type(dtype));
-        let chip = self.target.tiles_per_ipu;
-        let is_well_spread = terms * terms < 4 * chip && 4 * holders > 3 * chip;
-        let (parts, width) = if terms <= POPLIBS_TERMS || is_well_spread {
+        let (parts, width) = if is_last_poplibs_stage(self.target, terms, holders) {
             (1, POPLIBS_RESULT_VECTORS * lanes)
         } else {
             // Sums take two vectors at once. Wide pieces keep the messages few, and leave about the root of the terms.

@@ -16,4 +16,4 @@ pub use pool::{
     sum_pool_grad,
 };
 pub use resize::{NearestMode, ResizeCoordinates, ResizeMode, ResizeOptions, resize};
-pub use scan::{cumprod, cumsum};
+pub use scan::{ScanOptions, cumprod, cumsum};

@@ -20,28 +20,40 @@ use crate::{
     element_wise::as_type,
 };
 
-/// The running sums along `dim`. An `exclusive` one leaves out its own element, and `reverse` ones run from the end.
-///
-/// Halves are summed as floats, and integers wrap.
+/// Which elements a running result takes in. By default, its own and those before it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct ScanOptions {
+    exclusive: bool,
+    reverse: bool,
+}
+
+impl ScanOptions {
+    /// Whether each leaves out its own element.
+    pub fn exclusive(self, exclusive: bool) -> Self {
+        Self { exclusive, ..self }
+    }
+
+    /// Whether they run from the end.
+    pub fn reverse(self, reverse: bool) -> Self {
+        Self { reverse, ..self }
+    }
+}
+
+/// The running sums along `dim`. Halves are summed as floats, and integers wrap.
 #[track_caller]
-pub fn cumsum(graph: &mut Graph, x: &Tensor, dim: usize, exclusive: bool, reverse: bool) -> Result<Tensor> {
-    op_near(graph, "cumsum", &[x], |op| along(op, x, ReduceOp::Add, dim, exclusive, reverse))
+pub fn cumsum(graph: &mut Graph, x: &Tensor, dim: usize, options: &ScanOptions) -> Result<Tensor> {
+    op_near(graph, "cumsum", &[x], |op| along(op, x, ReduceOp::Add, dim, options))
 }
 
 /// As [`cumsum`], for products.
 #[track_caller]
-pub fn cumprod(graph: &mut Graph, x: &Tensor, dim: usize, exclusive: bool, reverse: bool) -> Result<Tensor> {
-    op_near(graph, "cumprod", &[x], |op| along(op, x, ReduceOp::Mul, dim, exclusive, reverse))
+pub fn cumprod(graph: &mut Graph, x: &Tensor, dim: usize, options: &ScanOptions) -> Result<Tensor> {
+    op_near(graph, "cumprod", &[x], |op| along(op, x, ReduceOp::Mul, dim, options))
 }
 
-fn along(
-    op: &mut Op,
-    x: &Tensor,
-    join: ReduceOp,
-    dim: usize,
-    exclusive: bool,
-    reverse: bool,
-) -> Result<Tensor> {
+fn along(op: &mut Op, x: &Tensor, join: ReduceOp, dim: usize, options: &ScanOptions) -> Result<Tensor> {
+    let ScanOptions { exclusive, reverse } = *options;
     check_dim(x, dim)?;
     let dtype = x.dtype();
     ensure!(dtype != DType::Bool, TypeMismatch, "running results take numbers, not {dtype}");

@@ -60,7 +60,7 @@ impl Runner {
             _ = self.save_profile();
         }
         outcome.throwing("application_runtime_error")?;
-        Ok(json!(self.engine.as_ref().map(Engine::clock)).into())
+        Ok(json!(self.engine.as_ref().map(Engine::elapsed_cycles)).into())
     }
 
     fn enter(&mut self, entry_point: &str, recording: Recording, channel: &mut Channel) -> Result<()> {

@@ -29,6 +29,7 @@ use crate::{
     Planner,
     chips::Demand,
     element_wise::{fill, operand::common_shape},
+    planning::check_pinned,
 };
 
 /// Choices for [`matmul`].
@@ -76,10 +77,9 @@ impl MatMulOptions {
         Self { planner, ..self }
     }
 
-    /// Leaves the result in the type of the partial sums, for more arithmetic before it is rounded.
-    #[doc(hidden)]
-    pub fn unrounded(self) -> Self {
-        Self { unrounded: true, ..self }
+    /// Whether the result stays in the type of the partial sums, for more arithmetic before it is rounded.
+    pub fn unrounded(self, unrounded: bool) -> Self {
+        Self { unrounded, ..self }
     }
 }
 
@@ -254,13 +254,7 @@ impl Shapes {
         let Some(plan) = plan else { return Ok((problem, problem.plan(target, options.planner))) };
         let has_kernel = !dtype.is_float8() || plan.lowering == Lowering::Own;
         ensure!(has_kernel, InvalidArgument, "a plan for 8-bit floats takes no `method` or `weights`");
-        let needed = plan.tiles();
-        ensure!(needed <= tiles, InvalidArgument, "the plan `{plan}` needs {needed} tiles, but has {tiles}");
-        ensure!(
-            plan.passes() <= MOST_PASSES,
-            Limit,
-            "the plan `{plan}` makes more than {MOST_PASSES} passes"
-        );
+        check_pinned(plan, [plan.tiles(), tiles], [plan.passes(), MOST_PASSES])?;
         Ok((problem, plan.clone()))
     }
 

@@ -3,10 +3,10 @@
 use std::{array, fmt, str::FromStr};
 
 use ipusim_codelets::dense::MatMulMethod;
-use ipusim_core::{Code, Error, Result, text};
+use ipusim_core::{Error, Result};
 
 use super::lowering::Lowering;
-use crate::dense::estimate::piece;
+use crate::{dense::estimate::piece, planning::Notation};
 
 /// Positions in arrays that have an entry for each of a product's dimensions.
 pub(super) const BATCH: usize = 0;
@@ -66,6 +66,8 @@ impl fmt::Display for MatMulPlan {
     }
 }
 
+const NOTATION: Notation = Notation { op: "a matmul", example: "m=8 k=4 n=46 serial_n=2" };
+
 impl FromStr for MatMulPlan {
     type Err = Error;
 
@@ -73,15 +75,15 @@ impl FromStr for MatMulPlan {
         let mut splits = [1; SPLITS.len()];
         let mut method = None;
         let mut weights = None;
-        for entry in plan.split([' ', ',']).filter(|entry| !entry.is_empty()) {
+        for entry in Notation::entries(plan) {
             match entry.split_once('=') {
                 Some(("method", name)) => {
-                    method = Some(MatMulMethod::ALL[find("method", name, MatMulMethod::NAMES)?])
+                    method = Some(MatMulMethod::ALL[NOTATION.find("method", name, MatMulMethod::NAMES)?])
                 }
-                Some(("weights", name)) => weights = Some(find("operand", name, &WEIGHTS)?),
+                Some(("weights", name)) => weights = Some(NOTATION.find("operand", name, &WEIGHTS)?),
                 _ => {
-                    let (name, parts) = split(entry)?;
-                    splits[find("split", name, &SPLITS)?] = parts;
+                    let (position, parts) = NOTATION.split(entry, &SPLITS)?;
+                    splits[position] = parts;
                 }
             }
         }
@@ -94,22 +96,6 @@ impl FromStr for MatMulPlan {
         let [.., batch, m, n] = splits;
         Ok(Self { parallel: array::from_fn(|dim| splits[dim]), serial: [batch, m, 1, n], lowering })
     }
-}
-
-/// The name and the count of an `entry` such as `m=8`.
-fn split(entry: &str) -> Result<(&str, usize)> {
-    match entry.split_once('=').map(|(name, parts)| (name, parts.parse())) {
-        Some((name, Ok(parts @ 1..))) => Ok((name, parts)),
-        _ => Err(Error::new(Code::InvalidArgument, format!("`{entry}` is not a split of a matmul"))
-            .help("write a name and a count of 1 or more, as in `m=8 k=4 n=46 serial_n=2`")),
-    }
-}
-
-fn find(what: &str, name: &str, names: &[&str]) -> Result<usize> {
-    names.iter().position(|&known| known == name).ok_or_else(|| {
-        Error::new(Code::UnknownName, format!("a matmul has no {what} `{name}`"))
-            .help(text::suggest(name, names.iter().copied()))
-    })
 }
 
 /// The sizes that a plan comes to.

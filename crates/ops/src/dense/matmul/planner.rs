@@ -3,7 +3,6 @@
 use std::{array, cell::RefCell, iter};
 
 use ipusim_core::Target;
-use rustc_hash::FxHashMap;
 
 use super::{
     cycles::Timing,
@@ -12,7 +11,7 @@ use super::{
     poplibs::Model,
     problem::Problem,
 };
-use crate::{Planner, dense::estimate::piece};
+use crate::{Planner, dense::estimate::piece, planning::Remembered};
 
 /// The most passes of any plan.
 pub(super) const MOST_PASSES: usize = 1024;
@@ -23,11 +22,8 @@ const STEPS_IN_A_PASS: usize = 5;
 /// About the state of a product's vertex and of a sum's.
 const VERTEX_BYTES_IN_A_PASS: usize = 64;
 
-type Plans = FxHashMap<(Problem, Planner), MatMulPlan>;
-
 thread_local! {
-    /// Layers of a model repeat a few shapes.
-    static PLANS: RefCell<(Target, Plans)> = RefCell::default();
+    static PLANS: RefCell<Remembered<(Problem, Planner), MatMulPlan>> = RefCell::default();
 }
 
 /// Plans compare by these, in order.
@@ -42,16 +38,11 @@ type Choice = (Estimate, Blocks);
 
 impl Problem {
     pub fn plan(&self, target: &Target, planner: Planner) -> MatMulPlan {
-        PLANS.with_borrow_mut(|(planned_for, plans)| {
-            if planned_for != target {
-                (*planned_for, *plans) = (target.clone(), FxHashMap::default());
-            }
-            let search = || {
-                let Blocks { window, tile, lowering } = self.choose(target, planner);
-                MatMulPlan { parallel: count(window, tile), serial: count(self.extents, window), lowering }
-            };
-            plans.entry((*self, planner)).or_insert_with(search).clone()
-        })
+        let search = || {
+            let Blocks { window, tile, lowering } = self.choose(target, planner);
+            MatMulPlan { parallel: count(window, tile), serial: count(self.extents, window), lowering }
+        };
+        PLANS.with_borrow_mut(|plans| plans.plan(target, &(*self, planner), search))
     }
 
     pub fn blocks(&self, target: &Target, plan: &MatMulPlan) -> Blocks {

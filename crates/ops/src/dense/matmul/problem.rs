@@ -3,9 +3,7 @@
 use ipusim_core::{DType, Target};
 
 use super::plan::{A, B, Dims, OUT, len};
-
-/// With less than this share of a tile allowed, plans would take hundreds of passes to save a few bytes.
-const LEAST_BUDGET_SHARE: usize = 32;
+use crate::planning::budget;
 
 /// All that a plan depends on, beside the target.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -33,10 +31,7 @@ impl Problem {
         proportion: f64,
         free: Option<usize>,
     ) -> Self {
-        let allowed =
-            ((proportion * target.tile_bytes as f64) as usize).max(target.tile_bytes / LEAST_BUDGET_SHARE);
-        // A quarter of what is free is left for code, uneven shares and gaps.
-        let budget = free.map(|free| allowed.min(free - free / 4));
+        let budget = free.map(|free| budget(target, proportion, free));
         // Copies are temporaries too. They take at most half of a budget that is small by choice.
         let share = |dims| len(extents, dims) * type_of(dims, dtype).size() / tiles;
         let copies = share(A) + share(B);

@@ -11,10 +11,7 @@ use super::{
     choose::shape_of,
     partition::{COLUMN, GROUP, LOOKUP, Partition, ROW},
 };
-use crate::Planner;
-
-/// PopLibs reduces this many terms in one stage, wherever they are (`lib/popops/reduction/ReductionPlan.cpp`).
-const MOST_DIRECT_TERMS: usize = 64;
+use crate::{Planner, dense::reduce::is_last_poplibs_stage};
 
 /// Combines `table` with `scale` times the reduction of `partials`, which lie in [`Partition::own_blocks`].
 pub fn merge(
@@ -46,9 +43,7 @@ pub fn merge(
 /// How many partial tables each tile reduces in a first stage, if PopLibs has one for a grid of these `parts`.
 pub fn first_stage_terms(target: &Target, parts: [usize; 4]) -> Option<usize> {
     let copies = parts[LOOKUP];
-    let chip = target.tiles_per_ipu;
-    let is_well_spread = copies * copies < 4 * chip && parts.iter().product::<usize>() > chip * 3 / 4;
-    (copies > MOST_DIRECT_TERMS && !is_well_spread).then(|| copies.div_ceil(copies.isqrt()))
+    (!is_last_poplibs_stage(target, copies, parts.iter().product())).then(|| copies.div_ceil(copies.isqrt()))
 }
 
 /// The reduction that joins partial tables of `update`. An overwrite has none.

@@ -3,10 +3,9 @@
 use std::cell::RefCell;
 
 use ipusim_core::{Code, Error, Result, Target};
-use rustc_hash::FxHashMap;
 
 use super::{estimate::Estimate, partition::Blocks, poplibs, problem::Problem, quickest};
-use crate::Planner;
+use crate::{Planner, planning::Remembered};
 
 /// With less than this allowed, plans would pay thousands of cycles to save a few bytes.
 const LEAST_BUDGET: usize = 1024;
@@ -16,7 +15,6 @@ const RESERVE_SHARE: usize = 16;
 const CROWDED_SHARE: usize = 3;
 /// The code and vertex state of more passes, in PopLibs' steps, would outgrow the reserve.
 const MOST_POPLIBS_PASSES: usize = 64;
-const MOST_CACHED: usize = 4096;
 
 /// Blocks, a number of passes, whose steps to take, and what they should cost.
 #[derive(Clone, Copy)]
@@ -52,40 +50,36 @@ impl Budget {
     }
 }
 
-/// The best plan. A model asks for the same few many times, so they are remembered.
+/// The best plan.
 pub fn solve(target: &Target, problem: &Problem) -> Result<Solution> {
     thread_local! {
-        static SOLVED: RefCell<(Target, FxHashMap<Problem, Solution>)> = RefCell::default();
+        static SOLVED: RefCell<Remembered<Problem, Option<Solution>>> = RefCell::default();
     }
-    SOLVED.with_borrow_mut(|(solved_for, solved)| {
-        if solved_for != target || solved.len() == MOST_CACHED {
-            (*solved_for, *solved) = (target.clone(), FxHashMap::default());
-        }
-        if !solved.contains_key(problem) {
-            solved.insert(problem.clone(), search(target, problem)?);
-        }
-        Ok(solved[problem])
-    })
+    SOLVED.with_borrow_mut(|solved| solved.plan(target, problem, || search(target, problem))).ok_or_else(
+        || {
+            Error::new(
+                Code::InvalidArgument,
+                format!("the pinned splits need more than {} tiles", problem.tiles),
+            )
+            .help("lower the product of the group, row, column and lookup splits")
+        },
+    )
 }
 
-fn search(target: &Target, problem: &Problem) -> Result<Solution> {
+fn search(target: &Target, problem: &Problem) -> Option<Solution> {
     let _span = tracing::debug_span!("plan embedding").entered();
     // PopLibs' planner knows nothing of the links between chips.
     let found = match problem.planner {
         Planner::Poplibs if problem.tiles <= target.tiles_per_ipu => poplibs::search(target, problem),
         _ => quickest::search(target, problem),
     };
-    let found = match found {
+    match found {
         Some(found) if found.planner == Planner::Poplibs && may_overflow(target, problem, found) => {
             quickest::search(target, &Problem { planner: Planner::Quickest, ..problem.clone() })
                 .or(Some(found))
         }
         found => found,
-    };
-    found.ok_or_else(|| {
-        Error::new(Code::InvalidArgument, format!("the pinned splits need more than {} tiles", problem.tiles))
-            .help("lower the product of the group, row, column and lookup splits")
-    })
+    }
 }
 
 /// Whether a plan in PopLibs' steps has too many passes, or takes much of what crowded tiles have left. The compiler
