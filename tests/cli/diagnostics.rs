@@ -30,6 +30,9 @@ fn python_habits_are_pointed_to_the_right_call() {
         "while True:\n    pass",
         "import numpy",
         "y = 2 ** 3",
+        "y = x @ x",
+        "y = x % 2",
+        "y = x & x",
         "if True:\n\tpass",
     ]));
 }
@@ -40,6 +43,7 @@ fn wrong_calls_are_shown_at_their_line() {
         "y = (x +",
         "outptu('y', x)",
         "y = x[4]",
+        "y = sparse_input('r', 'float32', 4, static = True, default = random_sparse([8, 8], 0.5)).pattern",
         "y = x.reshape([3, -1])",
         "y = variable('y', 'float', [2])",
         "map_to(x, -1)",

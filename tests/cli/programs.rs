@@ -34,6 +34,13 @@ output("y", concat([row.expand([0]) for row in t.transpose()], 0).broadcast(2, 1
 }
 
 #[test]
+fn a_shift_keeps_its_high_bits() {
+    let source =
+        "output('y', constant([it >> 28 for it in [1 << 31, 1024 << 22, -3 << 30, 1 << 40, 1 << 28]]))";
+    assert_eq!(output_of(source, "").1, [8, 16, -12, 4096, 1]);
+}
+
+#[test]
 fn operators_take_numbers_on_either_side() {
     let source = "x = constant([1, 2, 3])\noutput('y', (10 - x) * 2 + 12 / x - -x + (1 + 2 * 3))";
     assert_eq!(output_of(source, "").1, [38, 31, 28]);

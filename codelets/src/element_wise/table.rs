@@ -126,7 +126,7 @@ macro_rules! element_ops {
             values { integer: truth(x == 0) }
             cycles { _ => each(21) }
         }
-        /// Flips every bit of an integer.
+        /// Flips every bit.
         BitwiseNot = bitwise_not(x) for Integers {
             values { integer: !x }
             cycles { Int16 | Uint16 => vector(2), _ => group(2, 5) }

@@ -532,7 +532,7 @@ def logical_not(x: Tensor) -> Tensor:
     """The opposite truth value. Takes bool."""
 
 def bitwise_not(x: Tensor) -> Tensor:
-    """Flips every bit of an integer. Takes integers."""
+    """Flips every bit. Takes integers."""
 
 def trunc(x: Tensor) -> Tensor:
     """Rounds towards zero. Takes floats."""

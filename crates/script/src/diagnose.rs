@@ -1,5 +1,7 @@
 //! Starlark's errors as diagnostics, and diagnostics as Starlark's errors.
 
+use std::cell::Cell;
+
 use ipusim::{Code, Error, Location};
 use starlark::{ErrorKind, codemap::FileSpan};
 
@@ -7,6 +9,15 @@ use crate::limits;
 
 /// Lines shown for one error, with those of the calls that led to it.
 const MOST_LABELS: usize = 4;
+
+thread_local! {
+    static FAILED_ATTRIBUTE: Cell<Option<(&'static str, Error)>> = const { Cell::new(None) };
+}
+
+/// Notes why there is no attribute `name`. Starlark's hook for attributes cannot fail.
+pub(crate) fn note_failed_attribute(name: &'static str, error: starlark::Error) {
+    FAILED_ATTRIBUTE.set(Some((name, from_starlark(error))));
+}
 
 /// The diagnostic inside `error` if a call raised one, or else a new one, pointing to the source.
 pub(crate) fn from_starlark(error: starlark::Error) -> Error {
@@ -20,7 +31,13 @@ pub(crate) fn from_starlark(error: starlark::Error) -> Error {
             Error::new(Code::Limit, format!("calls or values nest more than {} deep", limits::CALL_DEPTH))
                 .help("look for a function that calls itself without end")
         }
-        other => explained(&format!("{other:#}")),
+        other => {
+            let message = format!("{other:#}");
+            let failed = FAILED_ATTRIBUTE
+                .take()
+                .filter(|(name, _)| message.contains(&format!("no attribute `{name}`")));
+            failed.map_or_else(|| explained(&message), |(_, error)| error)
+        }
     };
     if let (true, Some(span)) = (diagnostic.labels().is_empty(), error.span()) {
         diagnostic = diagnostic.label(location(span), "");
@@ -63,6 +80,12 @@ fn explained(message: &str) -> Error {
         ("keyword `assert`", "write `if not condition: fail(\"why\")`"),
         ("tabs are not allowed", "indent with spaces"),
         ("symbol '**'", "there is no `**` operator: write a product, or `1 << n` for a power of two"),
+        ("invalid input `@`", "write `matmul(a, b)`"),
+        ("`%` not supported for types `tensor`", "write `rem(a, b)`"),
+        (
+            "not supported for types `tensor`",
+            "tensors have `+ - * /`, and the other operators are calls, such as `bitwise_and`",
+        ),
     ];
     // A message may quote a value of any size.
     let kept = &message[..message.floor_char_boundary(LONGEST)];

@@ -45,6 +45,7 @@ operators! {
         check_repetition(left, right).and(check_repetition(right, left))?;
         arithmetic([left, right], "mul", Value::mul, eval)
     }
+    "<<" => fn __lshift__(left, right, eval) { shift_left(left, right, eval.heap()) }
     "==" => fn __eq__(left, right, eval) { Ok(eval.heap().alloc(equality(left, right)?)) }
     "!=" => fn __ne__(left, right, eval) { Ok(eval.heap().alloc(!equality(left, right)?)) }
 }
@@ -92,6 +93,14 @@ fn check_repetition(sequence: Value, count: Value) -> starlark::Result<()> {
         return Err(raise(error.help("a tensor can repeat a value with `broadcast` or `fill`")));
     }
     Ok(())
+}
+
+/// Starlark's own shift of a small number loses the bits that pass the 31st.
+fn shift_left<'v>(left: Value<'v>, right: Value<'v>, heap: Heap<'v>) -> starlark::Result<Value<'v>> {
+    match (left.unpack_i32(), right.unpack_i32()) {
+        (Some(number), Some(places @ 0..32)) => Ok(heap.alloc(i64::from(number) << places)),
+        _ => left.left_shift(right, heap),
+    }
 }
 
 fn equality<'v>(left: Value<'v>, right: Value<'v>) -> starlark::Result<bool> {

@@ -235,7 +235,10 @@ impl<'v> StarlarkValue<'v> for Function {
 fn member<'v>(owner: Neutral, name: &str, heap: Heap<'v>) -> Option<Value<'v>> {
     let call = ipusim_calls::member(owner.type_name(), name)?;
     match call.form {
-        Form::Attribute => Caller::in_hook(heap).invoke(call, vec![owner], Vec::new()).ok(),
+        Form::Attribute => {
+            let value = Caller::in_hook(heap).invoke(call, vec![owner], Vec::new());
+            value.map_err(|error| diagnose::note_failed_attribute(call.name, error)).ok()
+        }
         _ => Some(heap.alloc(Function { call, owner: Some(owner) })),
     }
 }
