@@ -14,7 +14,9 @@ fn list(root: &Path, folder: &Path, entries: &mut Vec<String>) -> io::Result<()>
         } else if path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension == *known))
         {
             let name = path.strip_prefix(root).map_err(io::Error::other)?;
-            entries.push(format!("({name:?}, include_str!({path:?}))"));
+            entries.push(format!(
+                r#"({name:?}, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", {path:?})))"#
+            ));
         }
     }
     Ok(())
@@ -22,9 +24,9 @@ fn list(root: &Path, folder: &Path, entries: &mut Vec<String>) -> io::Result<()>
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=bundled");
-    let root = env::current_dir()?.join("bundled");
+    let root = Path::new("bundled");
     let mut entries = Vec::new();
-    list(&root, &root, &mut entries)?;
+    list(root, root, &mut entries)?;
     entries.sort();
     let out = env::var_os("OUT_DIR").expect("cargo sets it");
     fs::write(Path::new(&out).join("bundled.rs"), format!("&[{}]", entries.join(", ")))

@@ -4,7 +4,7 @@ use std::{
     env, fs,
     hash::{DefaultHasher, Hash, Hasher},
     io,
-    path::{self, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 fn files(path: &Path) -> io::Result<Vec<PathBuf>> {
@@ -24,7 +24,10 @@ fn main() -> io::Result<()> {
         for file in files(Path::new(folder))? {
             (&file, fs::read(&file)?).hash(&mut hasher);
             if folder != "src" {
-                embedded += &format!("({file:?}, include_str!({:?})),\n", path::absolute(&file)?);
+                // The list may outlive this copy of the sources, so it names no absolute path.
+                embedded += &format!(
+                    r#"({file:?}, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", {file:?}))),"#
+                );
             }
         }
     }

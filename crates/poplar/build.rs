@@ -9,7 +9,9 @@ fn list(root: &Path, folder: &Path, entries: &mut Vec<String>) -> io::Result<()>
             list(root, &path, entries)?;
         } else {
             let name = path.strip_prefix(root).map_err(io::Error::other)?;
-            entries.push(format!("({name:?}, include_str!({path:?}))"));
+            entries.push(format!(
+                r#"({name:?}, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", {path:?})))"#
+            ));
         }
     }
     Ok(())
@@ -17,9 +19,9 @@ fn list(root: &Path, folder: &Path, entries: &mut Vec<String>) -> io::Result<()>
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=sdk");
-    let root = env::current_dir()?.join("sdk");
+    let root = Path::new("sdk");
     let mut entries = Vec::new();
-    list(&root, &root, &mut entries)?;
+    list(root, root, &mut entries)?;
     entries.sort();
     let out = env::var_os("OUT_DIR").expect("cargo sets it");
     fs::write(Path::new(&out).join("sdk.rs"), format!("&[{}]", entries.join(", ")))
