@@ -65,9 +65,10 @@ impl Report {
             time(device)
         ))?;
         out.sentence(&format!(
-            "{}; {} vertices run; {} exchanged",
+            "{}; {} {} run; {} exchanged",
             counted(self.supersteps, "superstep"),
             grouped(self.vertices_run),
+            if self.vertices_run == 1 { "vertex" } else { "vertices" },
             bytes(self.exchange_bytes)
         ))?;
         if self.target.ipus > 1 {
