@@ -15,7 +15,7 @@ use crossbeam::{
 
 /// How often an idle thread polls for work before it sleeps. Waking it takes longer than a small step.
 const POLLS_BEFORE_SLEEP: usize = 200;
-const CHUNKS_PER_THREAD: usize = 12;
+const SMALLEST_CHUNKS_IN_A_SHARE: usize = 64;
 
 /// What the threads share. Each calls `work` with its own number, the job, and some of the job's items.
 struct Shared<'work, J> {
@@ -34,11 +34,14 @@ impl<J> Shared<'_, J> {
         let Some((job, items)) = &*self.job.read().unwrap_or_else(PoisonError::into_inner) else { return };
         let threads = self.taken.len();
         let share = items.div_ceil(threads);
-        let chunk = items.div_ceil(threads * CHUNKS_PER_THREAD);
+        let least = share.div_ceil(SMALLEST_CHUNKS_IN_A_SHARE);
         for owner in (thread..threads).chain(0..thread) {
             let end = (*items).min((owner + 1) * share);
+            let taken = &self.taken[owner];
             loop {
-                let start = owner * share + self.taken[owner].fetch_add(chunk, Ordering::Relaxed);
+                // Chunks shrink towards the end of a share, so that the threads finish together.
+                let chunk = (share.saturating_sub(taken.load(Ordering::Relaxed)) / 8).max(least);
+                let start = owner * share + taken.fetch_add(chunk, Ordering::Relaxed);
                 if start >= end {
                     break;
                 }
