@@ -12,6 +12,7 @@
 
 mod array;
 mod buffer;
+pub mod cache;
 pub mod crew;
 mod element;
 mod error;

@@ -7,17 +7,32 @@
     unsafe_code,
     reason = "bounds are checked once, since checks in the loops take a third of the time"
 )]
-#![expect(clippy::needless_range_loop, reason = "plain loops unroll even where little is optimised")]
 
 mod lanes;
 mod places;
+mod strip;
 
-use std::ops::Range;
+use std::cell::RefCell;
 
-use lanes::{Lanes, Narrow, Wide};
+use lanes::{Narrow, Wide};
 use places::Places;
 pub use places::{Listed, Row, RowMajor, Term};
 use pulp::{Arch, Simd, WithSimd};
+use strip::Strip;
+
+/// With two vectors to each, the sums of so many rows fill twelve of sixteen registers.
+const BLOCK_ROWS: usize = 6;
+/// From so many rows, terms and columns on, it pays to copy each strip of `b` to a panel.
+const PANEL_FROM: [usize; 3] = [32, 128, 64];
+const PANEL_TERMS: usize = 512;
+
+/// Room for two of the widest vectors for each term.
+#[repr(align(64))]
+struct Panel([f32; 2 * 16 * PANEL_TERMS]);
+
+thread_local! {
+    static PANEL: RefCell<Panel> = const { RefCell::new(Panel([0.0; _])) };
+}
 
 /// `out = a × b`.
 pub struct Product<'block, P> {
@@ -35,7 +50,12 @@ impl<P: Places> Product<'_, P> {
     // In a caller's loop, it would prepare for every shape of block before it chose one.
     #[inline(never)]
     pub fn run(self) {
-        Arch::new().dispatch(self);
+        if self.wants_a_panel() { self.run_with_panel() } else { Arch::new().dispatch(self) }
+    }
+
+    #[inline(never)]
+    fn run_with_panel(self) {
+        PANEL.with_borrow_mut(|panel| Arch::new().dispatch(WithPanel(Product { ..self }, panel)));
     }
 
     #[inline(always)]
@@ -43,85 +63,38 @@ impl<P: Places> Product<'_, P> {
         let (row, term) = self.places.farthest();
         let has_columns = |values: &[f32], start| values.len().saturating_sub(start) >= self.columns;
         let has_terms = self.a.len().saturating_sub(row.a) > term.a && has_columns(self.b, term.b);
-        let has_rows = has_columns(self.out, row.out) && (has_terms || self.places.terms().next().is_none());
+        let has_rows = has_columns(self.out, row.out) && (has_terms || self.places.terms().len() == 0);
         self.columns > 0 && (has_rows || self.places.rows() == 0)
     }
 
-    /// Computes some `columns`, in blocks of `ROWS` whose sums stay in registers.
     #[inline(always)]
-    fn strip<L: Lanes, const ROWS: usize, const VECTORS: usize>(&mut self, lanes: L, columns: Range<usize>) {
-        assert!(columns.end <= self.columns && columns.len() >= (VECTORS - 1).max(1) * L::COUNT);
-        // Masks are slow, so the last vector overlaps the one before. Both work out the same sums there.
-        let mut starts = [columns.end - L::COUNT; VECTORS];
-        for vector in 0..VECTORS - 1 {
-            starts[vector] = columns.start + vector * L::COUNT;
-        }
-        let rows = self.places.rows();
-        let mut first = 0;
-        while first < rows {
-            // SAFETY: `with_simd` has checked the bounds, the block has its rows, and its vectors are within the columns.
-            first += unsafe {
-                match rows - first {
-                    left if left >= ROWS => self.block::<L, ROWS, VECTORS>(lanes, first, starts),
-                    4.. => self.block::<L, 4, VECTORS>(lanes, first, starts),
-                    2.. => self.block::<L, 2, VECTORS>(lanes, first, starts),
-                    _ => self.block::<L, 1, VECTORS>(lanes, first, starts),
-                }
-            };
-        }
+    fn wants_a_panel(&self) -> bool {
+        let [rows, terms, columns] = PANEL_FROM;
+        self.places.rows() >= rows
+            && (terms..=PANEL_TERMS).contains(&self.places.terms().len())
+            && self.columns >= columns
     }
 
-    /// Computes the vectors with these `starts` in so many `ROWS`, and returns that number.
+    /// Gives `run` the columns in strips of two vectors. They must fill at least one.
     ///
     /// # Safety
     ///
-    /// The product must be [in bounds](Self::is_in_bounds), and have those rows and columns.
+    /// It must be in bounds.
     #[inline(always)]
-    unsafe fn block<L: Lanes, const ROWS: usize, const VECTORS: usize>(
-        &mut self,
-        lanes: L,
-        first_row: usize,
-        starts: [usize; VECTORS],
-    ) -> usize {
-        let places = self.places;
-        let out = self.out.as_mut_ptr();
-        let mut sums = [[lanes.splat(0.0); VECTORS]; ROWS];
-        let mut factors = [self.a.as_ptr(); ROWS];
-        // SAFETY: no place is beyond the farthest, which is in bounds.
+    unsafe fn in_strips<S: Simd>(&mut self, simd: S, mut run: impl FnMut(Strip<P, Wide<S>, 2>)) {
+        let lanes = S::F32_LANES;
+        let columns = self.columns;
+        // An odd vector goes first, so that the last always has one to overlap.
+        let odd = columns.div_ceil(lanes) % 2 * lanes;
+        // SAFETY: the caller vouches for it.
         unsafe {
-            let sum_at = |row: usize, vector: usize| {
-                out.add(places.row(first_row + row).out + starts[vector]).cast::<L::Vector>()
-            };
-            for row in 0..ROWS {
-                factors[row] = factors[row].wrapping_add(places.row(first_row + row).a);
+            if odd > 0 {
+                Strip::<_, _, 1>::new(self, Wide(simd), 0..odd).run::<8>();
             }
-            if self.accumulate {
-                for row in 0..ROWS {
-                    for vector in 0..VECTORS {
-                        sums[row][vector] = sum_at(row, vector).read_unaligned();
-                    }
-                }
-            }
-            for term in places.terms() {
-                let b = self.b.as_ptr().add(term.b);
-                let mut vectors = [lanes.splat(0.0); VECTORS];
-                for vector in 0..VECTORS {
-                    vectors[vector] = b.add(starts[vector]).cast::<L::Vector>().read_unaligned();
-                }
-                for row in 0..ROWS {
-                    let factor = lanes.splat(*factors[row].add(term.a));
-                    for vector in 0..VECTORS {
-                        sums[row][vector] = lanes.mul_add(factor, vectors[vector], sums[row][vector]);
-                    }
-                }
-            }
-            for row in 0..ROWS {
-                for vector in 0..VECTORS {
-                    sum_at(row, vector).write_unaligned(sums[row][vector]);
-                }
+            for first in (odd..columns).step_by(2 * lanes) {
+                run(Strip::new(self, Wide(simd), first..columns.min(first + 2 * lanes)));
             }
         }
-        ROWS
     }
 }
 
@@ -133,24 +106,43 @@ impl<P: Places> WithSimd for Product<'_, P> {
         assert!(self.is_in_bounds());
         let lanes = S::F32_LANES;
         let columns = self.columns;
-        if columns < lanes {
-            return match columns {
-                8.. => self.strip::<_, 4, 2>(Narrow::<8>, 0..columns),
-                4.. => self.strip::<_, 4, 2>(Narrow::<4>, 0..columns),
-                3 => self.strip::<_, 4, 3>(Narrow::<1>, 0..columns),
-                2 => self.strip::<_, 4, 2>(Narrow::<1>, 0..columns),
-                _ => self.strip::<_, 8, 1>(Narrow::<1>, 0..columns),
-            };
+        let product = &mut self;
+        // SAFETY: it is in bounds.
+        unsafe {
+            match columns {
+                _ if columns >= lanes => {}
+                8.. => return Strip::<_, _, 2>::new(product, Narrow::<8>, 0..columns).run::<4>(),
+                4.. => return Strip::<_, _, 2>::new(product, Narrow::<4>, 0..columns).run::<4>(),
+                3 => return Strip::<_, _, 3>::new(product, Narrow::<1>, 0..columns).run::<4>(),
+                2 => return Strip::<_, _, 2>::new(product, Narrow::<1>, 0..columns).run::<4>(),
+                _ => return Strip::<_, _, 1>::new(product, Narrow::<1>, 0..columns).run::<8>(),
+            }
+            product.in_strips(
+                simd,
+                #[inline(always)]
+                |strip| strip.run::<BLOCK_ROWS>(),
+            );
         }
-        // An odd vector goes first, so that the last always has one to overlap.
-        let odd = columns.div_ceil(lanes) % 2 * lanes;
-        if odd > 0 {
-            self.strip::<_, 8, 1>(Wide(simd), 0..odd);
-        }
-        // Such a block fills twelve of sixteen registers.
-        for first in (odd..columns).step_by(2 * lanes) {
-            self.strip::<_, 6, 2>(Wide(simd), first..columns.min(first + 2 * lanes));
-        }
+    }
+}
+
+struct WithPanel<'block, P>(Product<'block, P>, &'block mut Panel);
+
+impl<P: Places> WithSimd for WithPanel<'_, P> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self(mut product, Panel(panel)) = self;
+        assert!(product.is_in_bounds());
+        // SAFETY: it is in bounds.
+        unsafe {
+            product.in_strips(
+                simd,
+                #[inline(always)]
+                |strip| strip.run_with_panel::<BLOCK_ROWS>(panel),
+            )
+        };
     }
 }
 
@@ -161,8 +153,8 @@ mod tests {
     #[test]
     fn every_vector_width_gives_the_bits_of_a_plain_loop() {
         let values = |len: usize| Vec::from_iter((0..len).map(|at| (at as f32 * 0.37).sin()));
-        for (rows, columns) in [1, 7, 15].into_iter().flat_map(|rows| (1..52).map(move |it| (rows, it))) {
-            let depth = 5;
+        let small = [1, 7, 15].into_iter().flat_map(|rows| (1..52).map(move |columns| [rows, 5, columns]));
+        for [rows, depth, columns] in small.chain([[35, 131, 67], [32, 514, 64], [33, 600, 90]]) {
             let [a, b] = [rows * depth, depth * columns].map(values);
             let dot = |row: usize, column: usize| {
                 (0..depth)

@@ -20,12 +20,12 @@ pub struct Term {
 ///
 /// # Safety
 ///
-/// No row and no term may have an offset beyond those of [`Places::farthest`].
+/// No row and no term may have an offset beyond those of [`Places::farthest`], and the terms' `len` must be true.
 pub unsafe trait Places {
     fn rows(&self) -> usize;
     /// Its `number` must be below [`Places::rows`].
     fn row(&self, number: usize) -> Row;
-    fn terms(&self) -> impl Iterator<Item = Term>;
+    fn terms(&self) -> impl ExactSizeIterator<Item = Term>;
     /// The largest of each offset.
     fn farthest(&self) -> (Row, Term);
 }
@@ -65,7 +65,7 @@ unsafe impl Places for RowMajor {
     }
 
     #[inline(always)]
-    fn terms(&self) -> impl Iterator<Item = Term> {
+    fn terms(&self) -> impl ExactSizeIterator<Item = Term> {
         self.terms.clone().map(|number| self.term(number))
     }
 
@@ -106,7 +106,7 @@ unsafe impl Places for Listed<'_> {
     }
 
     #[inline(always)]
-    fn terms(&self) -> impl Iterator<Item = Term> {
+    fn terms(&self) -> impl ExactSizeIterator<Item = Term> {
         self.terms.iter().copied()
     }
 

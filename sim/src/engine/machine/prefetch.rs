@@ -2,10 +2,11 @@
 //!
 //! Operands are short runs all over the chip, which the host cannot foresee, and many were last written by another core.
 
+use ipusim_core::cache::{self, LINE_BYTES};
+
 use super::{Machine, part};
 use crate::executable::{Axis, Block, ComputeSet, Gather, Place};
 
-const LINE_BYTES: usize = 64;
 /// The host follows a longer run by itself.
 const MOST_BYTES: usize = 4 << 10;
 
@@ -55,20 +56,7 @@ fn hint(start: *const u8, bytes: usize, writes: bool) {
     let end = start.addr() + bytes.min(MOST_BYTES);
     let mut line = start.addr() / LINE_BYTES * LINE_BYTES;
     while line < end {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: neither instruction faults, or changes anything that a program can see.
-        unsafe {
-            match writes {
-                true => {
-                    std::arch::asm!("prefetchw [{}]", in(reg) line, options(nomem, nostack, preserves_flags))
-                }
-                false => {
-                    std::arch::asm!("prefetcht0 [{}]", in(reg) line, options(nomem, nostack, preserves_flags))
-                }
-            }
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        let _ = writes;
+        cache::prefetch_line(line, writes);
         line += LINE_BYTES;
     }
 }
