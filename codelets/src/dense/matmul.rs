@@ -154,7 +154,7 @@ impl Compute for MatMulFloat8<'_> {
 }
 
 /// The batch, `m`, `k` and `n`, for fields of these lengths.
-#[inline]
+#[inline(always)]
 fn extents([a, b, out]: [usize; 3], k: u32, n: u32) -> Result<[usize; 4]> {
     let [k, n] = [k, n].map(|extent| extent as usize);
     // Most vertices have one matrix, and a division takes as long as a small one's product.
@@ -175,7 +175,7 @@ fn extents([a, b, out]: [usize; 3], k: u32, n: u32) -> Result<[usize; 4]> {
 }
 
 /// With a `rounding_depth`, the sums are rounded to half after each run of so many terms.
-#[inline]
+#[inline(always)]
 fn multiply(
     a: &[f32],
     b: &[f32],
@@ -183,6 +183,10 @@ fn multiply(
     [batch, m, k, n]: [usize; 4],
     rounding_depth: Option<usize>,
 ) {
+    if batch == 1 && rounding_depth.is_none() {
+        let places = &RowMajor::new([m, k, n], 0..k);
+        return Product { a, b, out, places, columns: n, accumulate: false }.run();
+    }
     for matrix in 0..batch {
         let [a, b] = [&a[matrix * m * k..], &b[matrix * k * n..]];
         let out = &mut out[matrix * m * n..][..m * n];

@@ -47,15 +47,14 @@ pub struct Product<'block, P> {
 }
 
 impl<P: Places> Product<'_, P> {
-    // In a caller's loop, it would prepare for every shape of block before it chose one.
-    #[inline(never)]
+    #[inline]
     pub fn run(self) {
-        if self.wants_a_panel() { self.run_with_panel() } else { Arch::new().dispatch(self) }
+        if self.wants_a_panel() { self.run_with_panel() } else { dispatch(self) }
     }
 
     #[inline(never)]
     fn run_with_panel(self) {
-        PANEL.with_borrow_mut(|panel| Arch::new().dispatch(WithPanel(Product { ..self }, panel)));
+        PANEL.with_borrow_mut(|panel| dispatch(WithPanel(Product { ..self }, panel)));
     }
 
     #[inline(always)]
@@ -95,6 +94,19 @@ impl<P: Places> Product<'_, P> {
                 run(Strip::new(self, Wide(simd), first..columns.min(first + 2 * lanes)));
             }
         }
+    }
+}
+
+#[inline(always)]
+fn dispatch(kernel: impl WithSimd<Output = ()>) {
+    /// In its caller, this would prepare for every shape of block even where it is not taken.
+    #[inline(never)]
+    fn without_vectors(kernel: impl WithSimd<Output = ()>) {
+        Arch::Scalar.dispatch(kernel);
+    }
+    match Arch::new() {
+        Arch::Scalar => without_vectors(kernel),
+        arch => arch.dispatch(kernel),
     }
 }
 
