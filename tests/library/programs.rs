@@ -350,3 +350,58 @@ fn tiles_that_run_ahead_give_what_they_would_in_step() -> Result<()> {
     }
     Ok(())
 }
+
+/// A recurrent layer whose operands come from other tiles, turned, beside counters that go down from `start`.
+fn recur(start: impl Fn(usize) -> f64, options: EngineOptions) -> Result<(Vec<Array>, u64)> {
+    let mut graph = Graph::new(Target::mk2().with_tiles(40))?;
+    let mut by_rows = |name, dtype| -> Result<Tensor> {
+        let tensor = graph.input(name, dtype, &[40, 40])?;
+        (0..40).try_for_each(|tile| graph.map_to(&tensor.index(tile)?, tile))?;
+        Ok(tensor)
+    };
+    let [state, weights] = [by_rows("state", DType::Float32)?, by_rows("weights", DType::Float32)?];
+    let [counters, sums] = [by_rows("counters", DType::Int32)?, by_rows("sums", DType::Int32)?];
+    graph.repeat(20, |graph| {
+        let product =
+            ops::matmul(graph, &state.transpose(&[1, 0])?, &weights, &ops::MatMulOptions::default())?;
+        let next = ops::tanh(graph, &product)?;
+        graph.copy(&next, &state)?;
+        let raised = ops::add(graph, &sums, 1000)?;
+        let share = ops::div(graph, &raised, &counters.transpose(&[1, 0])?)?;
+        graph.copy(&share, &sums)?;
+        let less = ops::sub(graph, &counters, 1)?;
+        graph.copy(&less, &counters)
+    })?;
+    graph.output("state", &state)?;
+    graph.output("sums", &sums)?;
+    let mut engine = Engine::with_options(&graph, options)?;
+    for name in ["state", "weights"] {
+        engine
+            .write(name, Array::from_fn(DType::Float32, &[40, 40], |at| ((at * at) as f64).sin() / 3.0)?)?;
+    }
+    engine.write("counters", Array::from_fn(DType::Int32, &[40, 40], start)?)?;
+    engine.write("sums", Array::zeros(DType::Int32, &[40, 40])?)?;
+    let cycles = engine.run()?.cycles.device();
+    Ok((vec![engine.read("state")?, engine.read("sums")?], cycles))
+}
+
+#[test]
+fn sets_that_are_replayed_give_what_they_would_at_first() -> Result<()> {
+    let at_first = EngineOptions::default().sanitize(true);
+    let start = |at| (21 + at) as f64;
+    let expected = recur(start, at_first.clone())?;
+    // The second sum of the first row is divided by the first counter of the second.
+    assert_eq!(
+        expected.0[1].get(1),
+        f64::from((42..=61).rev().fold(0, |sum, counter| (sum + 1000) / counter))
+    );
+    let failing = |at| if at % 40 == 21 { 15.0 } else { 200.0 };
+    let error = recur(failing, at_first).unwrap_err().to_string();
+    assert!(error.contains("division by zero") && error.contains("tile 21"), "{error}");
+    for threads in [1, 3] {
+        let options = EngineOptions::default().threads(threads).profile(threads == 3);
+        assert_eq!(recur(start, options.clone())?, expected);
+        assert_eq!(recur(failing, options).unwrap_err().to_string(), error);
+    }
+    Ok(())
+}

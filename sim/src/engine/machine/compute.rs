@@ -156,7 +156,7 @@ impl Lane {
 /// The start of a lane's staging buffer, and of its tags.
 #[derive(Clone, Copy)]
 pub(super) struct Staging {
-    data: *mut u8,
+    pub data: *mut u8,
     tags: *mut u8,
 }
 
@@ -348,15 +348,8 @@ impl Machine {
     /// The entry must be of the vertex that this thread is about to run, and the result must not outlive that run.
     #[inline]
     unsafe fn operand<'tile>(&self, entry: &OperandEntry, staging: Staging) -> Operand<'tile> {
-        let start = locate(&self.data, entry, staging.data);
-        let len = entry.bytes as usize;
-        // SAFETY: the executable keeps the operand in bounds, and apart from all else if it is written.
-        unsafe {
-            match entry.writes {
-                true => Operand::Exclusive(slice::from_raw_parts_mut(start, len)),
-                false => Operand::Shared(slice::from_raw_parts(start, len)),
-            }
-        }
+        // SAFETY: the caller vouches for it.
+        unsafe { operand_at(locate(&self.data, entry, staging.data), entry) }
     }
 
     /// Runs a vertex under the sanitizer.
@@ -389,6 +382,21 @@ impl Machine {
             });
         }
         Ok(cost)
+    }
+}
+
+/// # Safety
+///
+/// As for [`Machine::operand`], and the entry's bytes must be at `start`.
+#[inline]
+pub(super) unsafe fn operand_at<'tile>(start: *mut u8, entry: &OperandEntry) -> Operand<'tile> {
+    let len = entry.bytes as usize;
+    // SAFETY: the executable keeps the operand in bounds, and apart from all else if it is written.
+    unsafe {
+        match entry.writes {
+            true => Operand::Exclusive(slice::from_raw_parts_mut(start, len)),
+            false => Operand::Shared(slice::from_raw_parts(start, len)),
+        }
     }
 }
 

@@ -9,6 +9,7 @@ mod compute;
 mod parts;
 mod prefetch;
 mod repeat;
+mod replay;
 
 use std::{
     ops::Range,
@@ -24,6 +25,7 @@ use compute::Lane;
 pub use compute::{Failure, Tally};
 use crossbeam::utils::CachePadded;
 use ipusim_core::Result;
+use replay::{Replay, Replays};
 
 use super::{
     EngineOptions,
@@ -50,6 +52,7 @@ pub struct Job<'run>(Task<'run>);
 enum Task<'run> {
     Compute(&'run ComputeSet),
     Repeat(&'run ComputeSet),
+    Replay(&'run ComputeSet, &'run Replay),
     Copy(&'run CopyStep),
     Ahead {
         body: Arc<LocalBody<'run>>,
@@ -83,6 +86,7 @@ pub struct Machine {
     tile_cycles: Vec<AtomicU64>,
     /// For each step that [can repeat](ComputeSet::can_repeat), what its first run came to. Empty under the sanitizer.
     tallies: Vec<OnceLock<Tally>>,
+    replays: Replays,
     lead: Mutex<Lead>,
     /// The lowest tile that has failed in this compute set. Those above it need not run, and may be slow to fail.
     failed_tile: AtomicU32,
@@ -113,6 +117,7 @@ impl Machine {
             clocks: (0..target.ipus).map(|_| AtomicU64::new(0)).collect(),
             tile_cycles: (0..profiled_tiles).map(|_| AtomicU64::new(0)).collect(),
             tallies: executable.steps.iter().filter(|_| !sanitize).map(|_| OnceLock::new()).collect(),
+            replays: Replays::new(executable.steps.len()),
             lead: Mutex::default(),
             failed_tile: AtomicU32::new(u32::MAX),
             executable,
@@ -162,6 +167,7 @@ impl Machine {
         match *task {
             Task::Compute(set) => self.compute(set, items, &mut self.lane(thread)),
             Task::Repeat(set) => self.repeat(set, items, &mut self.lane(thread)),
+            Task::Replay(set, replay) => self.replay(set, replay, items, &mut self.lane(thread)),
             Task::Copy(copy) => self.copy(copy, items),
             Task::Ahead { ref body, times } => self.run_ahead(body, times, items, &mut self.lane(thread)),
             Task::Stream { pieces, direction, host, tags } => {
@@ -252,7 +258,11 @@ impl<'run> Running<'_, 'run> {
         // The size of its operands says little of how long a user's own code runs.
         let may_be_long = !set.states.is_empty() && set.tiles.len() > 1;
         let sharing = may_be_long || set.operand_bytes + set.vertices.len() * ITEM_BYTES >= SHARED_FROM_BYTES;
-        let task = if earlier.is_some() { Task::Repeat(set) } else { Task::Compute(set) };
+        let task = match earlier.map(|_| self.machine.replay_of(step, set)) {
+            None => Task::Compute(set),
+            Some(None) => Task::Repeat(set),
+            Some(Some(replay)) => Task::Replay(set, replay),
+        };
         self.threads.run(Job(task), set.tiles.len(), sharing);
         let mut total = self.machine.lane(0).finish();
         for thread in 1..if sharing { self.machine.lanes.len() } else { 1 } {

@@ -53,10 +53,12 @@ impl Machine {
 
 #[inline(always)]
 fn hint(start: *const u8, bytes: usize, writes: bool) {
+    lines(start, bytes).for_each(|line| cache::prefetch_line(line, writes));
+}
+
+/// The addresses of the lines to prefetch for a run.
+#[inline(always)]
+pub(super) fn lines(start: *const u8, bytes: usize) -> impl Iterator<Item = usize> {
     let end = start.addr() + bytes.min(MOST_BYTES);
-    let mut line = start.addr() / LINE_BYTES * LINE_BYTES;
-    while line < end {
-        cache::prefetch_line(line, writes);
-        line += LINE_BYTES;
-    }
+    (start.addr() / LINE_BYTES..end.div_ceil(LINE_BYTES)).map(|line| line * LINE_BYTES)
 }

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use ipusim_core::Result;
+use ipusim_core::{Error, Result};
 
 use super::{
     Failure, Machine,
@@ -26,6 +26,14 @@ impl ComputeSet {
     }
 }
 
+impl Lane {
+    /// Notes that the vertex on `tile` has failed, in such a set.
+    #[cold]
+    pub(super) fn fail_again(&mut self, tile: u32, error: Error) {
+        self.tally.fail(Failure { tile, codelet: 0, finding: Finding::Error(error) });
+    }
+}
+
 impl Machine {
     /// The set must be one that [can repeat](ComputeSet::can_repeat).
     pub(super) fn repeat(&self, set: &ComputeSet, turns: Range<usize>, lane: &mut Lane) {
@@ -42,7 +50,7 @@ impl Machine {
             let vertex = &set.vertices[work.vertices.start as usize];
             // SAFETY: the tile is this thread's, and its operands are staged.
             if let Err(error) = unsafe { self.repeat_vertex(set, vertex, staging, &mut operands) } {
-                lane.tally.fail(Failure { tile: work.tile, codelet: 0, finding: Finding::Error(error) });
+                lane.fail_again(work.tile, error);
             }
             // SAFETY: as for the gathers.
             unsafe { self.scatter(set, work, staging) };
@@ -64,7 +72,12 @@ impl Machine {
     ) -> Result<()> {
         // SAFETY: the operands are of one vertex, and are not used after it.
         let operands = unsafe { self.operands(part(&set.operands, &vertex.operands), staging, room) };
-        let frame = Frame::new(operands, part(&set.words, &vertex.words), &self.executable.target);
+        self.run_again(set, operands, part(&set.words, &vertex.words))
+    }
+
+    #[inline(always)]
+    pub(super) fn run_again(&self, set: &ComputeSet, operands: &mut [Operand], words: &[u32]) -> Result<()> {
+        let frame = Frame::new(operands, words, &self.executable.target);
         set.codelets[0].variant().run(frame.needing_values(self.computes(set)).timed_before()).map(drop)
     }
 }
