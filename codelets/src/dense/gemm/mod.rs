@@ -185,7 +185,11 @@ mod tests {
             assert_eq!(with(|product| Arch::Scalar.dispatch(product)), expected);
             assert_eq!(with(|product| product.run()), expected);
             // As wide as AVX-512, on any host.
-            assert_eq!(with(|product| pulp::Scalar512b.vectorize(product)), expected);
+            let widest = |product: Product<RowMajor>| match product.wants_a_panel() {
+                true => pulp::Scalar512b.vectorize(WithPanel(Product { ..product }, &mut Panel([0.0; _]))),
+                false => pulp::Scalar512b.vectorize(product),
+            };
+            assert_eq!(with(widest), expected);
         }
     }
 
