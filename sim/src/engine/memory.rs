@@ -65,6 +65,13 @@ impl<const SCALE: usize> Memory<SCALE> {
         self.base.0.wrapping_offset((origin + address as isize) * SCALE as isize)
     }
 
+    /// Where the host keeps the byte at `offset` in a block's part on `tile`.
+    #[inline(always)]
+    pub fn locate(&self, block: &Block, tile: isize, offset: isize) -> *mut u8 {
+        let address = block.span(tile as usize).address as isize + offset;
+        self.at(tile as usize, address as usize)
+    }
+
     /// Moves a piece between its block and the buffer at `flat`.
     ///
     /// # Safety
@@ -114,8 +121,7 @@ struct Walk<'a, const SCALE: usize> {
 impl<const SCALE: usize> Walk<'_, SCALE> {
     #[inline(always)]
     fn locate(self, tile: isize, spread: isize) -> *mut u8 {
-        let address = self.block.span(tile as usize).address as isize + spread;
-        self.memory.at(tile as usize, address as usize)
+        self.memory.locate(self.block, tile, spread)
     }
 
     #[inline(never)]

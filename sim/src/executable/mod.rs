@@ -19,7 +19,7 @@ pub use ports::{HostPort, HostPorts, RemoteBuffer};
 pub use program::{Entry, Instruction, Loop, Point};
 pub use step::{
     Action, Cause, CodeletUse, ComputeSet, CopyStep, Gather, InsertedCopy, OperandEntry, Place, Remote, Step,
-    Stream, TileCopy, TileWork, VertexEntry,
+    Stream, TileCopy, TileWork, VertexEntry, part,
 };
 pub use transfer::{Axis, ChipPart, Exchange, LinkLoad, Pattern, Piece, TileTraffic};
 

@@ -211,6 +211,12 @@ pub struct TileWork {
     pub scatters: Range<u32>,
 }
 
+/// The rows of a step's `table` that a `range` names.
+#[inline]
+pub fn part<'a, T>(table: &'a [T], range: &Range<u32>) -> &'a [T] {
+    &table[range.start as usize..range.end as usize]
+}
+
 /// Fills one buffer of the staging area with an operand.
 #[derive(Clone, Debug)]
 pub struct Gather {

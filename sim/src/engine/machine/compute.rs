@@ -153,6 +153,15 @@ impl Lane {
     }
 }
 
+impl Gather {
+    /// Notes in a lane's [`held`](Lane::held) that its buffer is to have its pieces. True if they have yet to be copied.
+    #[inline(always)]
+    pub(super) fn claims_buffer(&self, held: &mut [u32]) -> bool {
+        // What a buffer holds is still good, since two tiles share only what none writes.
+        mem::replace(&mut held[self.buffer as usize], self.pieces.end) != self.pieces.end
+    }
+}
+
 /// The start of a lane's staging buffer, and of its tags.
 #[derive(Clone, Copy)]
 pub(super) struct Staging {
@@ -298,9 +307,8 @@ impl Machine {
         staging: Staging,
         held: &mut [u32],
     ) {
-        for Gather { pieces, buffer, offset } in part(&set.gathers, &work.gathers) {
-            // What a buffer holds is still good, since two tiles share only what none writes.
-            if mem::replace(&mut held[*buffer as usize], pieces.end) != pieces.end {
+        for gather @ Gather { pieces, offset, .. } in part(&set.gathers, &work.gathers) {
+            if gather.claims_buffer(held) {
                 let data = staging.data.wrapping_add(*offset as usize);
                 let tags = staging.tags.wrapping_add(*offset as usize * TAG);
                 // SAFETY: the buffer is as large as the operand.

@@ -34,7 +34,7 @@ use super::{
 };
 use crate::{
     codelet::image::{Listing, LoadedImage},
-    executable::{Action, ComputeSet, CopyStep, Executable, Piece, Stream, Trusted},
+    executable::{Action, ComputeSet, CopyStep, Executable, Piece, Stream, Trusted, part},
     floats::FloatUnits,
     sanitize::{DEFINED, Tag},
 };
@@ -153,10 +153,13 @@ impl Machine {
         !self.skips_values || set.steers
     }
 
-    /// Where the host keeps a byte of a block's part on `tile`.
+    /// As [`Memory::locate`], for the block of this number.
     fn locate(&self, block: u32, tile: u32, offset: usize) -> Address {
-        let address = self.executable.memory.blocks[block as usize].span(tile as usize).address as usize;
-        Address(self.data.at(tile as usize, address).wrapping_add(offset))
+        Address(self.data.locate(
+            &self.executable.memory.blocks[block as usize],
+            tile as isize,
+            offset as isize,
+        ))
     }
 
     fn lane(&self, thread: usize) -> MutexGuard<'_, Lane> {
@@ -214,11 +217,6 @@ impl Machine {
     }
 }
 
-#[inline]
-fn part<'a, T>(table: &'a [T], range: &Range<u32>) -> &'a [T] {
-    &table[range.start as usize..range.end as usize]
-}
-
 /// A machine whose threads are up. Each method is one step, and returns when all tiles are done with it.
 /// The steps must be those of the machine's own executable.
 pub struct Running<'threads, 'run> {
@@ -258,10 +256,11 @@ impl<'run> Running<'_, 'run> {
         // The size of its operands says little of how long a user's own code runs.
         let may_be_long = !set.states.is_empty() && set.tiles.len() > 1;
         let sharing = may_be_long || set.operand_bytes + set.vertices.len() * ITEM_BYTES >= SHARED_FROM_BYTES;
-        let task = match earlier.map(|_| self.machine.replay_of(step, set)) {
+        let task = match earlier {
             None => Task::Compute(set),
-            Some(None) => Task::Repeat(set),
-            Some(Some(replay)) => Task::Replay(set, replay),
+            Some(_) => {
+                self.machine.replay_of(step, set).map_or(Task::Repeat(set), |it| Task::Replay(set, it))
+            }
         };
         self.threads.run(Job(task), set.tiles.len(), sharing);
         let mut total = self.machine.lane(0).finish();

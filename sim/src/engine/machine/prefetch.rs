@@ -39,10 +39,7 @@ impl Machine {
 
     /// So many `bytes` on each of the tiles that `axes` lead to.
     fn prefetch_across(&self, block: &Block, axes: &[Axis], [tile, offset]: [isize; 2], bytes: usize) {
-        let on = |[tile, offset]: [isize; 2]| {
-            let address = block.span(tile as usize).address as isize + offset;
-            hint(self.data.at(tile as usize, address as usize), bytes, false);
-        };
+        let on = |[tile, offset]: [isize; 2]| hint(self.data.locate(block, tile, offset), bytes, false);
         let Some((axis, inner)) = axes.split_first() else { return on([tile, offset]) };
         for step in 0..axis.count as isize {
             let start = [tile + step * axis.tile, offset + step * axis.spread];

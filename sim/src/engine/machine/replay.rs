@@ -4,7 +4,6 @@
 //! addresses every time.
 
 use std::{
-    mem,
     ops::Range,
     ptr,
     sync::{
@@ -95,14 +94,15 @@ impl Machine {
     }
 
     fn has_room_to_list(&self, set: &ComputeSet) -> bool {
-        let suits = !self.skips_values && set.scatters.is_empty();
+        let is_small = set.operand_bytes <= set.vertices.len() * MOST_VERTEX_BYTES;
+        if self.skips_values || !set.scatters.is_empty() || !is_small {
+            return false;
+        }
         let patterns = set.pieces.iter().map(|piece| &self.executable.patterns[piece.pattern as usize]);
         let runs: usize = patterns.map(|pattern| pattern.bytes() / pattern.run).sum();
         let size = set.operands.len() + runs + set.operand_bytes / cache::LINE_BYTES;
         let take = |listed: usize| Some(listed + size).filter(|&listed| listed <= MOST_LISTED);
-        suits
-            && set.operand_bytes <= set.vertices.len() * MOST_VERTEX_BYTES
-            && self.replays.listed.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).is_ok()
+        self.replays.listed.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).is_ok()
     }
 
     fn list(&self, set: &ComputeSet) -> Replay {
@@ -181,9 +181,7 @@ impl Machine {
                 part(&replay.lines, written).iter().for_each(|&line| cache::prefetch_line(line, true));
             }
             for Fill { gather, runs } in part(&replay.fills, &turn.fills) {
-                if mem::replace(&mut lane.held[gather.buffer as usize], gather.pieces.end)
-                    != gather.pieces.end
-                {
+                if gather.claims_buffer(&mut lane.held) {
                     for &Run { from, to, bytes } in part(&replay.runs, runs) {
                         // SAFETY: it is a run of the gather's pieces, and the staging area is this thread's own.
                         unsafe { copy(from.0, staging.add((gather.offset + to) as usize), bytes as usize) };

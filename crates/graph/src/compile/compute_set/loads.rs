@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use ipusim_core::Buffer;
-use ipusim_sim::executable::{Gather, Piece, TileWork};
+use ipusim_sim::executable::{Gather, Piece, TileWork, part};
 use rustc_hash::FxHashMap;
 
 use crate::compile::blocks::saturate;
@@ -140,10 +140,6 @@ impl Buffers {
 
 fn size_class(bytes: usize) -> usize {
     bytes.max(Buffer::ALIGN).next_power_of_two().ilog2() as usize
-}
-
-pub fn part<'a, T>(table: &'a [T], range: &Range<u32>) -> &'a [T] {
-    &table[range.start as usize..range.end as usize]
 }
 
 #[cfg(test)]

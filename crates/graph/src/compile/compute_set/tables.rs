@@ -2,10 +2,10 @@
 
 use std::{mem, ops::Range};
 
-use ipusim_sim::executable::{Action, Piece, Place, Step, TileWork};
+use ipusim_sim::executable::{Action, Piece, Place, Step, TileWork, part};
 
 use super::{
-    loads::{Buffers, part},
+    loads::Buffers,
     stager::{CopyCost, Scatter, Stager},
 };
 use crate::compile::{blocks::saturate, lowering::Lowering, routes::Delivery};
